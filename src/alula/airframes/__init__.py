@@ -1,0 +1,1 @@
+"""The airframe file, its presets, and what a layout of rotors can do."""

@@ -1,0 +1,1 @@
+"""Vectors, the task protocol, batches of worlds, settings and errors."""

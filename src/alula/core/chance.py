@@ -1,0 +1,53 @@
+"""Random draws that compile quickly."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from alula.core.spatial import Scalar, Vec
+
+
+class Dice:
+    """Scalar draws from one key.
+
+    Every call to JAX's generator adds its whole cipher to the program, and an episode needs about a
+    hundred numbers. These are dealt from blocks.
+    """
+
+    BLOCK = 128
+
+    def __init__(self, key: Array) -> None:
+        self._key = key
+        self._dealt = 0
+
+    def uniform(self, low: Scalar = -1.0, high: Scalar = 1.0) -> Array:
+        block, index = divmod(self._dealt, self.BLOCK)
+        if index == 0:
+            key = jax.random.fold_in(self._key, block) if block else self._key
+            self._block = jax.random.uniform(key, (self.BLOCK,))
+        self._dealt += 1
+        return low + (high - low) * self._block[index]
+
+    def normal(self) -> Array:
+        return 2**0.5 * jax.lax.erf_inv(self.uniform() * (1 - 1e-6))
+
+    def factor(self, spread: Scalar) -> Array:
+        """A factor within `1 ± spread`."""
+        return 1 + spread * self.uniform()
+
+    def sign(self) -> Array:
+        return jnp.where(self.uniform() < 0, -1.0, 1.0)
+
+    def cube(self) -> Vec:
+        """A point with each coordinate within ±1."""
+        return Vec(self.uniform(), self.uniform(), self.uniform())
+
+    def bearing(self) -> Vec:
+        """A level unit vector."""
+        angle = self.uniform(-jnp.pi, jnp.pi)
+        return Vec(jnp.cos(angle), jnp.sin(angle), 0.0)
+
+    def direction(self) -> Vec:
+        """A unit vector, uniform over the sphere."""
+        height = self.uniform()
+        return (self.bearing() * jnp.sqrt(1 - height * height)).raised(height)

@@ -1,0 +1,32 @@
+"""Process-wide JAX settings. Importing Alula changes none; the command line calls `configure`."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+CACHE_BYTES = 1_000_000_000
+
+# A flight step is thousands of tiny operations. Letting one kernel have several outputs halves both its
+# compile time and its run time on a CPU. Loops over the batch gain nothing from unrolling.
+CPU_OPTIONS = "xla_cpu_use_multi_output_fusion=true,xla_cpu_disable_loop_unrolling=true"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("ALULA_CACHE") or user_cache_path("alula"))
+
+
+def configure() -> None:
+    """Make JAX fast for flight. Call it before JAX first computes anything; your own flags still win."""
+    flags = f"--xla_cpu_prefer_vector_width=512 --xla_backend_extra_options={CPU_OPTIONS}"
+    if flags not in os.environ.get("XLA_FLAGS", ""):
+        os.environ["XLA_FLAGS"] = f"{flags} {os.environ.get('XLA_FLAGS', '')}".strip()
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+    import jax
+
+    jax.config.update("jax_default_matmul_precision", "highest")
+    if jax.config.jax_compilation_cache_dir is None:
+        jax.config.update("jax_compilation_cache_dir", str(cache_folder()))
+        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)

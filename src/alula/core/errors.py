@@ -1,0 +1,24 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the fix, so it needs no traceback."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The likely fix for a word that is not one of `known`."""
+    names = sorted(known)
+    close = get_close_matches(word.lower(), names, n=1)
+    return f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(names)}"
+
+
+def lookup(kind: str, name: object, registry: Mapping[str, T]) -> T:
+    if not isinstance(name, str) or name not in registry:
+        raise InputError(f"unknown {kind} '{name}': {suggest(str(name), registry)}")
+    return registry[name]

@@ -1,0 +1,103 @@
+"""The task protocol: all that a learner knows of what it learns.
+
+A task is written for one world, as pure functions, and callers batch it. One step is
+
+    view = task.observe(world, noise)
+    state, outcome = task.step(world, view, policy.network(view.observations["actor"]), noise)
+
+Shapes never change, so scenarios of different sizes are padded. A task with several agents gives its
+observations, actions, masks and rewards a leading agent axis.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+import equinox as eqx
+import jax
+import numpy as np
+from jax import Array
+from jaxtyping import Bool, Float
+
+from alula.core.spatial import Scalar
+
+Episode = TypeVar("Episode")
+State = TypeVar("State")
+T = TypeVar("T")
+
+
+class Actions(NamedTuple):
+    """An action is one vector: `continuous` values within ±1, then an index for each of `choices`."""
+
+    continuous: int = 0
+    choices: tuple[int, ...] = ()
+    agents: int | None = None
+
+
+class World(NamedTuple, Generic[Episode, State]):
+    episode: Episode  # drawn at reset and fixed until the next: parameters, weather, goals
+    state: State  # all that a step changes
+
+
+class View(NamedTuple):
+    observations: dict[str, Array]  # always "actor"; "critic" and "teacher" may see more
+    context: Any = None  # what `observe` worked out and `step` needs again
+    mask: Bool[Array, "... choices"] | None = None  # the choices that are allowed now
+    alive: Bool[Array, " agents"] | None = None
+
+
+class Outcome(NamedTuple):
+    rewards: dict[str, Scalar]  # named terms; the reward is their sum
+    failed: Bool[Array, ""]  # the episode has ended, and nothing lies beyond
+    timed_out: Bool[Array, ""]  # the episode was cut short, and would have gone on
+    metrics: dict[str, Scalar]  # how well it goes, whatever the reward
+
+
+class Policy(NamedTuple):
+    """All that is learned."""
+
+    network: Callable[[Array], Array]
+    tuning: Float[Array, " tuning"]  # the task's own free numbers, such as a controller's gains
+
+
+class Task(eqx.Module, Generic[Episode, State]):
+    """Numbers are leaves and structure is static, so tasks of one structure share a compiled program."""
+
+    differentiable: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def actions(self) -> Actions: ...
+
+    @property
+    def noise_size(self) -> int:
+        """How many standard normal numbers a step uses. Callers draw them for many steps at once."""
+        return 0
+
+    @abstractmethod
+    def policy(self, rng: np.random.Generator) -> Policy:
+        """An untrained policy."""
+
+    @abstractmethod
+    def reset(self, key: Array) -> World[Episode, State]: ...
+
+    @abstractmethod
+    def observe(self, world: World[Episode, State], noise: Array) -> View: ...
+
+    @abstractmethod
+    def step(
+        self, world: World[Episode, State], view: View, action: Array, noise: Array
+    ) -> tuple[State, Outcome]: ...
+
+    def tuned(self, tuning: Array) -> Self:
+        """This task with a policy's tuning in place."""
+        return self
+
+    def for_training(self) -> Self:
+        """This task on a model that may be simpler than the one that scores it."""
+        return self
+
+
+def as_arrays(tree: T) -> T:
+    """Every leaf as a float32 array on the host, which `jit` traces without compiling anything."""
+    return jax.tree.map(lambda leaf: np.asarray(leaf, np.float32), tree)

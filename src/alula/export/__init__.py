@@ -1,0 +1,1 @@
+"""From a pilot's trace to code for the flight controller."""

@@ -1,0 +1,38 @@
+"""Identities that keep one world's trouble out of the whole batch's gradient."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Float
+
+
+def finite(values: Array) -> Array:
+    return jnp.where(jnp.isfinite(values), values, 0.0)
+
+
+@jax.custom_vjp
+def finite_gradient(values: Array) -> Array:
+    """Passes back only the finite entries of a gradient."""
+    return values
+
+
+finite_gradient.defvjp(lambda values: (values, None), lambda _, gradient: (finite(gradient),))
+
+
+@jax.custom_vjp
+def limit_gradient(states: Float[Array, "rows batch"], ratio: Array) -> Float[Array, "rows batch"]:
+    """Limits each world's gradient to `ratio` times the batch's typical one, and drops any that is not finite.
+
+    A tumbling vehicle's gradient grows by the step, and would drown out all the others.
+    """
+    return states
+
+
+def _limit(ratio: Array, gradient: Array) -> tuple[Array, None]:
+    size = jnp.sqrt(jnp.square(gradient).sum(axis=0))
+    sound = jnp.isfinite(size) & (size > 0)
+    typical = jnp.exp(jnp.where(sound, jnp.log(size), 0.0).sum() / jnp.maximum(sound.sum(), 1))
+    return jnp.where(sound, gradient * jnp.minimum(1.0, ratio * typical / size), 0.0), None
+
+
+limit_gradient.defvjp(lambda states, ratio: (states, ratio), _limit)

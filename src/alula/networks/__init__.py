@@ -1,0 +1,1 @@
+"""Networks for one observation; callers batch them."""

@@ -1,0 +1,32 @@
+"""A plain multilayer perceptron."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Float
+
+
+def draw_weights(rng: np.random.Generator, inputs: int, outputs: int, gain: float = 1.0) -> np.ndarray:
+    """Drawn on the host, where it compiles nothing and every device gets the same numbers."""
+    return rng.normal(0, gain / inputs**0.5, (outputs, inputs)).astype(np.float32)
+
+
+class MLP(eqx.Module):
+    """Hidden layers of tanh units, and a linear output that starts near zero."""
+
+    weights: list[Float[Array | np.ndarray, "outputs inputs"]]
+    biases: list[Float[Array | np.ndarray, " outputs"]]
+
+    def __init__(self, sizes: Sequence[int], rng: np.random.Generator) -> None:
+        gains = [1.0] * (len(sizes) - 2) + [0.01]
+        self.weights = [draw_weights(rng, *pair, gain) for pair, gain in zip(pairwise(sizes), gains, strict=True)]
+        self.biases = [np.zeros(size, np.float32) for size in sizes[1:]]
+
+    def __call__(self, x: Float[Array, " inputs"]) -> Float[Array, " outputs"]:
+        for weights, biases in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            x = jnp.tanh(jnp.dot(weights, x) + biases)
+        return jnp.dot(self.weights[-1], x) + self.biases[-1]

@@ -1,0 +1,1 @@
+"""The flight model: pure functions of one vehicle, over scalars."""

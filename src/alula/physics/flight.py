@@ -1,0 +1,93 @@
+"""One step of the whole flight model."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from alula.core.spatial import Scalar, Vec, at_least, clip, total
+from alula.physics.aero import ground_effect
+from alula.physics.battery import Charge
+from alula.physics.body import Body, move
+from alula.physics.ground import Ground
+from alula.physics.servos import Joint
+from alula.physics.vehicle import Vehicle
+
+
+class Command(NamedTuple):
+    throttle: tuple[Scalar, ...]  # from 0 to 1, in the airframe's order
+    joints: tuple[Scalar, ...] = ()  # target angles
+
+    def stacked(self) -> Array:
+        return jnp.stack([*self.throttle, *self.joints])
+
+    @staticmethod
+    def unstacked(channels: Array, rotors: int) -> Command:
+        values = jnp.unstack(channels)
+        return Command(values[:rotors], values[rotors:])
+
+
+class Flight(NamedTuple):
+    body: Body
+    spools: tuple[Scalar, ...]
+    joints: tuple[Joint, ...] = ()
+    charge: Charge | None = None
+
+
+class Surroundings(NamedTuple):
+    wind: Vec | None = None  # the air's velocity
+    force: Vec | None = None  # any other push, in the world frame
+    ground: Ground | None = None
+
+
+def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings = Surroundings()) -> Flight:  # noqa: B008
+    """The flight one step later, under a command that has reached the actuators."""
+    dt, body, ground = vehicle.dt, flight.body, around.ground
+    spools, thrusts = _spin(vehicle, flight, command)
+    joints, directions = _tilt(vehicle, flight, command)
+    speeds = [jnp.sqrt(at_least(thrust / vehicle.hover_thrust, 1e-4)) for thrust in thrusts]
+    charge = vehicle.battery.drain(flight.charge, speeds, dt) if vehicle.battery and flight.charge else None
+
+    if ground:
+        thrusts = _cushion(vehicle, body, ground, thrusts)
+    wrench = total(rotor.wrench(*push) for rotor, *push in zip(vehicle.rotors, directions, thrusts, strict=True))
+    if vehicle.aero:
+        airspeed = body.attitude.unrotate(body.velocity - around.wind if around.wind else body.velocity)
+        wrench = vehicle.aero.add_to(wrench, airspeed, body.rates, list(zip(directions, speeds, strict=True)))
+
+    if ground:
+        support, load = ground.support(body, vehicle.gear, vehicle.inertia, dt)
+        body = move(body, vehicle.inertia, wrench + support, dt, around.force)
+        body = ground.grip(body, vehicle.gear, vehicle.inertia, load, dt)
+    else:
+        body = move(body, vehicle.inertia, wrench, dt, around.force)
+    return Flight(body, spools, joints, charge)
+
+
+def _spin(vehicle: Vehicle, flight: Flight, command: Command) -> tuple[tuple[Scalar, ...], list[Scalar]]:
+    """Each rotor's spool after the step, and its thrust during it."""
+    excess = flight.charge.voltage - vehicle.battery.reference if vehicle.battery and flight.charge else None
+    spools, thrusts = [], []
+    for rotor, spool, throttle in zip(vehicle.rotors, flight.spools, command.throttle, strict=True):
+        after, mean = rotor.motor.spin(spool, clip(throttle, 0.0, 1.0))
+        spools.append(after)
+        thrusts.append(rotor.motor.thrust(mean, excess))
+    return tuple(spools), thrusts
+
+
+def _tilt(vehicle: Vehicle, flight: Flight, command: Command) -> tuple[tuple[Joint, ...], list[Vec]]:
+    """Each joint after the step, and each rotor's direction halfway through it."""
+    pairs = zip(flight.joints, command.joints, strict=True)
+    joints = tuple(vehicle.servo.turn(*pair, vehicle.dt) for pair in pairs) if vehicle.servo else ()
+    angles = ((before.angle + after.angle) / 2 for before, after in zip(flight.joints, joints, strict=True))
+    return joints, [rotor.direction(next(angles) if rotor.tilt_axis else None) for rotor in vehicle.rotors]
+
+
+def _cushion(vehicle: Vehicle, body: Body, ground: Ground, thrusts: list[Scalar]) -> list[Scalar]:
+    height, normal = body.position.dot(ground.normal), body.attitude.unrotate(ground.normal)
+    return [
+        thrust if rotor.radius is None else thrust * ground_effect(rotor.radius, height + rotor.position.dot(normal))
+        for rotor, thrust in zip(vehicle.rotors, thrusts, strict=True)
+    ]

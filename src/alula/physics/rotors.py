@@ -1,0 +1,63 @@
+"""Motors and rotors."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import jax.numpy as jnp
+
+from alula.core.spatial import Scalar, Vec, polynomial
+from alula.physics.body import Wrench
+
+
+class Lag(NamedTuple):
+    """A first-order lag, solved exactly over one step, so that it may be far shorter than the step."""
+
+    time: Scalar
+    left: Scalar  # the share of a gap that is left after the step
+    mean: Scalar  # that share's average over the step
+
+    @staticmethod
+    def of(time: Scalar, dt: Scalar) -> Lag:
+        steps = time / dt + 1e-6
+        closed = -(math.expm1 if isinstance(steps, float) else jnp.expm1)(-1 / steps)  # floats compile nothing
+        return Lag(time, 1 - closed, closed * steps)
+
+
+class Motor(NamedTuple):
+    """Its *spool* is the rotor state, from 0 to 1, which follows the throttle."""
+
+    curves: tuple[tuple[Scalar, ...], ...]  # thrust against spool, for each power of the excess voltage
+    rise: Lag
+    fall: Lag
+
+    def thrust(self, spool: Scalar, excess_voltage: Scalar | None = None) -> Scalar:
+        if excess_voltage is None:
+            return polynomial(self.curves[0], spool)
+        return polynomial([polynomial(curve, spool) for curve in self.curves], excess_voltage)
+
+    def spin(self, spool: Scalar, throttle: Scalar) -> tuple[Scalar, Scalar]:
+        """The spool after one step, and its average over the step."""
+        gap = spool - throttle
+        left = jnp.where(gap < 0, self.rise.left, self.fall.left)
+        mean = jnp.where(gap < 0, self.rise.mean, self.fall.mean)
+        return throttle + gap * left, throttle + gap * mean
+
+
+class Rotor(NamedTuple):
+    motor: Motor
+    position: Vec
+    axis: Vec
+    reaction: Scalar  # torque on the body along the thrust, over the thrust
+    tilt_axis: Vec | None
+    radius: Scalar | None
+
+    def direction(self, joint: Scalar | None) -> Vec:
+        if self.tilt_axis is None or joint is None:
+            return self.axis
+        return self.axis.rotated(self.tilt_axis, joint)
+
+    def wrench(self, direction: Vec, thrust: Scalar) -> Wrench:
+        force = direction * thrust
+        return Wrench(force, self.position.cross(force) + force * self.reaction)

@@ -1,0 +1,78 @@
+"""An airframe as the numbers that the flight model computes with, for one length of step."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alula.airframes import schema
+from alula.airframes.schema import GRAVITY, Airframe, unit
+from alula.core.spatial import Scalar, Vec
+from alula.physics.aero import Aero
+from alula.physics.battery import Battery
+from alula.physics.body import Inertia, Symmetric
+from alula.physics.ground import Gear
+from alula.physics.rotors import Lag, Motor, Rotor
+from alula.physics.servos import Servo
+
+
+class Vehicle(NamedTuple):
+    """An effect that is off is `None`, and adds nothing to the compiled program."""
+
+    dt: Scalar
+    inertia: Inertia
+    rotors: tuple[Rotor, ...]
+    hover_thrust: Scalar  # of the average rotor; the aerodynamic and electrical terms are relative to it
+    latency: Scalar
+    gear: Gear
+    servo: Servo | None
+    battery: Battery | None
+    aero: Aero | None
+
+    @staticmethod
+    def of(airframe: Airframe, dt: float) -> Vehicle:
+        matrix, count = airframe.inertia_matrix, len(airframe.rotor)
+        products = matrix[[1, 0, 0], [2, 2, 1]]
+        tensor = Symmetric(Vec(*np.diag(matrix)), Vec(*products) if products.any() else None)
+        span = min(0.7 * airframe.arm, 1.5 * np.sqrt(np.diag(matrix)[:2].min() / airframe.mass))
+        gear, servo, pack = airframe.gear, airframe.servo, airframe.battery
+        terms = {"drag": airframe.drag, **dict(airframe.aero or ())}
+        aero = {key: Vec(*term) if isinstance(term, tuple) else term for key, term in terms.items() if np.any(term)}
+        return Vehicle(
+            dt=dt,
+            inertia=Inertia.of(airframe.mass, tensor),
+            rotors=tuple(_rotor(airframe, rotor, dt) for rotor in airframe.rotors),
+            hover_thrust=airframe.mass * GRAVITY / count,
+            latency=airframe.latency,
+            gear=Gear(gear.span, gear.height) if gear else Gear(span, span / 2),
+            servo=_servo(servo, dt) if servo and airframe.joints else None,
+            battery=_battery(pack, count) if pack else None,
+            aero=Aero(**aero) if aero else None,
+        )
+
+    @property
+    def joints(self) -> int:
+        return sum(rotor.tilt_axis is not None for rotor in self.rotors)
+
+
+def _rotor(airframe: Airframe, rotor: schema.Rotor, dt: float) -> Rotor:
+    assert rotor.lag is not None
+    curves = tuple(map(tuple, airframe.thrust_table(rotor).tolist()))
+    return Rotor(
+        motor=Motor(curves, Lag.of(rotor.lag[0], dt), Lag.of(rotor.lag[1], dt)),
+        position=Vec(*rotor.position),
+        axis=Vec(*unit(rotor.axis)),
+        reaction=rotor.reaction,
+        tilt_axis=Vec(*unit(rotor.tilt_axis)) if rotor.tilt_axis else None,
+        radius=rotor.radius,
+    )
+
+
+def _servo(servo: schema.Servo, dt: float) -> Servo:
+    return Servo(servo.natural_frequency, servo.damping, servo.rate_limit, *servo.range).discretized(dt)
+
+
+def _battery(pack: schema.Battery, rotors: int) -> Battery:
+    seconds = 3600 * pack.capacity
+    return Battery(pack.full, pack.empty, pack.reference, seconds, pack.resistance, pack.hover_current / rotors)

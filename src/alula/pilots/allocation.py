@@ -1,0 +1,114 @@
+"""From a wanted acceleration to each rotor's thrust and each joint's angle."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float
+
+from alula.airframes.schema import GRAVITY
+from alula.airframes.statics import Statics
+from alula.core.spatial import Scalar, at_least, at_most, clip
+from alula.pilots.actuators import Acceleration, Actuators, Drive, Joints
+
+WIDE_REACH = np.pi / 3  # beyond this tilt some rotor may have no force to make, and so no angle
+FIRMNESS = 1.5  # of hover thrust: how hard rotors push against each other to keep their angles
+STOP_MARGIN = 0.7  # rad from its stops at which a joint is kept, when it is free to choose
+UNWIND_MARGIN = 0.3  # rad past a stop that must be wanted before a joint goes the long way round
+JOINT_STEP = 0.5  # rad by which a target may move in one step
+MAKE_UP = 2.0  # gain on what lagging joints fail to deliver; half of each share is out of thrust's reach
+
+
+class Allocator(NamedTuple):
+    mix: Float[np.ndarray, "shares 6"]
+    lift: tuple[Scalar, ...]  # each rotor's share of a unit of upward acceleration
+    yaw: tuple[Scalar, ...]
+    internal: Float[np.ndarray, "shares shares"] | None  # projects onto shares that cancel each other
+
+    @staticmethod
+    def of(statics: Statics, rotors: int) -> Allocator:
+        mix = statics.mix
+        internal = np.eye(len(mix)) - mix @ statics.effect if statics.reach > WIDE_REACH else None
+        return Allocator(mix, tuple(mix[:rotors, 2]), tuple(mix[:rotors, 5]), internal)
+
+    def allocate(
+        self, wanted: Acceleration, actuators: Actuators, drives: Sequence[Drive], targets: Sequence[Scalar]
+    ) -> tuple[list[Scalar], tuple[Scalar, ...]]:
+        """Thrusts, and the joints' new targets."""
+        shares, joints = jnp.dot(self.mix, wanted.stacked()), actuators.joints
+        if joints and self.internal is not None:
+            shares += jnp.dot(self.internal, self._preferred(drives, joints))
+        values = jnp.unstack(shares)
+        along, across = list(values[: len(drives)]), iter(values[len(drives) :])
+        if self.internal is None:
+            along = self._desaturate(along, wanted.angular.z, drives)
+        if not joints:
+            return [clip(a, d.least, d.most) for a, d in zip(along, drives, strict=True)], ()
+
+        thrusts, aims, previous = [], [], iter(targets)
+        for drive, share, lift in zip(drives, along, self.lift, strict=True):
+            if drive.angle is not None:
+                side = next(across)
+                aims.append(_aim(share, side, 0.2 * GRAVITY * lift + 1e-6, next(previous), joints))
+                share = share * drive.cos + side * drive.sin
+            thrusts.append(clip(share, drive.least, drive.most))
+        if self.internal is not None:
+            thrusts = self._make_up(thrusts, wanted, actuators, drives)
+        return thrusts, tuple(aims)
+
+    def _desaturate(self, shares: list[Scalar], yaw: Scalar, drives: Sequence[Drive]) -> list[Scalar]:
+        """Where the rotors cannot do it all, roll and pitch come first, then lift, then yaw."""
+        shares = [share - part * yaw for share, part in zip(shares, self.yaw, strict=True)]
+        rotors = list(zip(shares, self.lift, drives, strict=True))
+        # An idle rotor has no share of the lift, and no say in it.
+        short = [jnp.where(lift > 0, (d.least - s) / (lift + 1e-12), 0.0) for s, lift, d in rotors]
+        room = [jnp.where(lift > 0, (d.most - s) / (lift + 1e-12), GRAVITY) for s, lift, d in rotors]
+        shift = reduce(at_most, room, reduce(at_least, short, 0.0))
+        shares = [share + lift * shift for share, lift, _ in rotors]
+
+        def fits(share: Scalar, part: Scalar, drive: Drive) -> Scalar:
+            gap = jnp.where(part * yaw > 0, drive.most - share, share - drive.least)
+            return (gap + 0.02 * drive.most) / (jnp.abs(part) + 1e-12)
+
+        most = at_least(reduce(at_most, map(fits, shares, self.yaw, drives)), 0.0)
+        return [share + part * clip(yaw, -most, most) for share, part in zip(shares, self.yaw, strict=True)]
+
+    def _preferred(self, drives: Sequence[Drive], joints: Joints) -> jnp.ndarray:
+        """Each rotor pushing about the way it points, and away from its stops."""
+        along, across = [], []
+        for drive, lift in zip(drives, self.lift, strict=True):
+            push = FIRMNESS * GRAVITY * lift
+            if drive.angle is None:
+                along.append(push)
+            else:
+                angle = clip(0.9 * drive.angle, joints.low + STOP_MARGIN, joints.high - STOP_MARGIN)
+                along.append(push * jnp.cos(angle))
+                across.append(push * jnp.sin(angle))
+        return jnp.stack(along + across)
+
+    def _make_up(
+        self, thrusts: list[Scalar], wanted: Acceleration, actuators: Actuators, drives: Sequence[Drive]
+    ) -> list[Scalar]:
+        """The other rotors make up for one whose joint lags, or is at its stop."""
+        missing = wanted.stacked() - actuators.acceleration(drives, thrusts).stacked()
+        extra = jnp.unstack(jnp.dot(self.mix, missing * MAKE_UP))
+        across = iter(extra[len(drives) :])
+        return [
+            clip(thrust + (more if d.angle is None else more * d.cos + next(across) * d.sin), d.least, d.most)
+            for thrust, more, d in zip(thrusts, extra, drives, strict=False)
+        ]
+
+
+def _aim(along: Scalar, across: Scalar, inertia: Scalar, target: Scalar, joints: Joints) -> Scalar:
+    """A joint's target, moved towards its force. `inertia` keeps it steady when that force is small."""
+    cos, sin = jnp.cos(target), jnp.sin(target)
+    turn = jnp.arctan2(across * cos - along * sin, along * cos + across * sin + inertia)
+    aim = target + clip(turn, -JOINT_STEP, JOINT_STEP)
+    low, high = joints.low, joints.high
+    unwind = (aim > high + UNWIND_MARGIN) & (aim - 2 * np.pi > low)
+    wind = (aim < low - UNWIND_MARGIN) & (aim + 2 * np.pi < high)
+    return clip(jnp.where(unwind, aim - 2 * np.pi, jnp.where(wind, aim + 2 * np.pi, aim)), low, high)

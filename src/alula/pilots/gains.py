@@ -1,0 +1,70 @@
+"""The geometric controller's gains."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from alula.airframes.schema import Airframe
+from alula.core.spatial import Scalar
+from alula.pilots.handling import Handling
+
+# Gains move this many times faster than a network's weights under the same optimizer.
+TUNING_SCALE = 4.0
+
+
+class Gains(NamedTuple):
+    """In 1/s unless stated. Each loop commands the rate of change of its own error."""
+
+    position: Scalar
+    height: Scalar
+    velocity: Scalar
+    climb: Scalar
+    tilt: Scalar
+    heading: Scalar
+    tilt_rate: Scalar
+    yaw_rate: Scalar
+    side_observer: Scalar
+    lift_observer: Scalar
+    tilt_observer: Scalar
+    yaw_observer: Scalar
+    spool: Scalar
+    drag: Scalar  # level deceleration per unit of speed that is expected
+    foresight: Scalar  # s by which the rates are predicted
+    side_lead: Scalar  # s by which the setpoint's acceleration is predicted
+    lift_lead: Scalar
+    lean_rate: Scalar  # share of the body rates that the setpoint's jerk calls for
+
+    @staticmethod
+    def of(airframe: Airframe, handling: Handling) -> Gains:
+        """Nested loops, each well slower than the one inside it, starting from the airframe's delay."""
+        delay = float(handling.delay)
+        rate = min(0.6 / delay, 18.0)
+        velocity, climb = min(rate * (0.2 if handling.reach is None else 0.4), 4.0), min(0.5 * rate, 4.0)
+        rotor_drag = (airframe.aero and airframe.aero.rotor_drag or 0.0) * len(airframe.rotor)
+        return Gains(
+            position=0.4 * velocity,
+            height=0.4 * climb,
+            velocity=velocity,
+            climb=climb,
+            tilt=0.4 * rate,
+            heading=0.3 * rate,
+            tilt_rate=rate,
+            yaw_rate=0.7 * rate,
+            side_observer=0.7 * velocity,
+            lift_observer=0.7 * climb,
+            tilt_observer=0.25 * rate,
+            yaw_observer=0.25 * rate,
+            spool=1 / handling.rotor_lag,
+            drag=(sum((airframe.drag or (0.0,))[:2]) / 2 + rotor_drag) / airframe.mass,
+            foresight=airframe.latency + handling.dt / 2,
+            side_lead=delay,
+            lift_lead=delay,
+            lean_rate=0.7,
+        )
+
+    def tuned(self, tuning: Array) -> Gains:
+        factors = jnp.unstack(jnp.exp(TUNING_SCALE * tuning))
+        return Gains(*(gain * factor for gain, factor in zip(self, factors, strict=True)))

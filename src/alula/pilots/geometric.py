@@ -1,0 +1,120 @@
+"""The classical baseline: a geometric controller with a disturbance observer and control allocation."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from alula.airframes.schema import GRAVITY, Airframe
+from alula.airframes.statics import analyse
+from alula.core.spatial import ZERO, Scalar, Vec, at_most, clip, select
+from alula.physics.flight import Command
+from alula.pilots.actuators import Acceleration, Actuators, Drive
+from alula.pilots.allocation import Allocator
+from alula.pilots.gains import Gains
+from alula.pilots.handling import Handling
+from alula.pilots.loops import lean, level_drag, orient, position_loop, within_reach
+from alula.pilots.observer import Observer
+from alula.pilots.pilot import Setpoint
+from alula.sensors.estimate import Estimate
+
+MOST_JERK = 30.0  # m/s³; a step in the setpoint's acceleration is not one to anticipate
+
+
+class Memory(NamedTuple):
+    observer: Observer
+    acceleration: Vec  # the setpoint's, a step ago
+    spools: tuple[Scalar, ...]
+    targets: tuple[Scalar, ...]
+
+
+class Errors(NamedTuple):
+    """In the thrust frame. All are zero in steady flight on the setpoint."""
+
+    position: Vec
+    velocity: Vec
+    force: Vec
+    attitude: Vec
+    rates: Vec
+    angular_acceleration: Vec
+    jerk: Vec
+
+
+class Plan(NamedTuple):
+    """What the loops ask for, before it is allocated."""
+
+    wanted: Acceleration
+    errors: Errors
+    up: Vec
+    rates: Vec
+    drives: list[Drive]
+    memory: Memory
+
+
+class Geometric(NamedTuple):
+    handling: Handling
+    gains: Gains
+    actuators: Actuators
+    allocator: Allocator
+
+    @staticmethod
+    def of(airframe: Airframe, dt: float) -> Geometric:
+        statics = analyse(airframe)
+        handling = Handling.of(airframe, statics, dt)
+        allocator = Allocator.of(statics, len(airframe.rotor))
+        return Geometric(handling, Gains.of(airframe, handling), Actuators.of(airframe, statics, dt), allocator)
+
+    def tuned(self, tuning: Array) -> Geometric:
+        return self._replace(gains=self.gains.tuned(tuning))
+
+    def reset(self) -> Memory:
+        return Memory(Observer(), ZERO, *self.actuators.hovering())
+
+    def coast(self, memory: Memory) -> tuple[Memory, Command]:
+        """Hover throttle, with the joints where they are."""
+        memory = memory._replace(observer=memory.observer._replace(running=0.0), spools=self.actuators.hover)
+        return memory, Command(memory.spools, memory.targets)
+
+    def plan(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> Plan:
+        handling, gains, running = self.handling, self.gains, memory.observer.running > 0
+        if handling.mount:
+            attitude, rates = handling.thrust_frame(estimate.attitude), handling.mount.unrotate(estimate.rates)
+            estimate = estimate._replace(attitude=attitude, rates=rates)
+        attitude = estimate.attitude
+        targets = select(running, memory.targets, estimate.joints)
+        drives = self.actuators.predict(memory.spools, targets, estimate)
+        made = self.actuators.acceleration(drives, [drive.thrust for drive in drives])
+        linear = attitude.rotate(made.linear).raised(-GRAVITY) - level_drag(estimate.velocity, gains)
+        observer = memory.observer.update(estimate, Acceleration(linear, made.angular), gains, handling)
+        push, twist = observer.disturbance
+
+        jerk = ((setpoint.acceleration - memory.acceleration) * (memory.observer.running / handling.dt)).limit(MOST_JERK)
+        translation = position_loop(estimate, setpoint, jerk, push, gains, handling)
+        force, jerk = attitude.unrotate(translation.force), attitude.unrotate(jerk)
+        if handling.reach is None:
+            rotation = lean(attitude, setpoint, force, jerk, gains, handling)
+        else:
+            rotation = orient(attitude, setpoint, translation.force, handling.reach, gains, handling)
+            force = within_reach(force, handling.reach)
+
+        angular = made.angular + twist
+        rate_error = rotation.rates - estimate.rates - angular * gains.foresight
+        torque = rate_error * Vec(gains.tilt_rate, gains.tilt_rate, gains.yaw_rate) - twist
+        miss, slip = attitude.unrotate(translation.miss), attitude.unrotate(translation.slip)
+        errors = Errors(miss, slip, force - made.linear, rotation.angle, rate_error, angular, jerk)
+        memory = Memory(observer.urged(rotation.rates, handling), setpoint.acceleration, memory.spools, targets)
+        return Plan(Acceleration(force, torque), errors, attitude.up(), estimate.rates, drives, memory)
+
+    def act(self, plan: Plan, wanted: Acceleration) -> tuple[Memory, Command]:
+        roll, pitch, yaw = self.handling.authority
+        torque = wanted.angular.limit_level(1.2 * at_most(roll, pitch))
+        wanted = Acceleration(wanted.linear, Vec(torque.x, torque.y, clip(torque.z, -0.9 * yaw, 0.9 * yaw)))
+        thrusts, targets = self.allocator.allocate(wanted, self.actuators, plan.drives, plan.memory.targets)
+        share = 1 - jnp.exp(-self.gains.spool * self.handling.dt)
+        return self.send(plan, Command(self.actuators.throttle(plan.drives, thrusts, share), targets))
+
+    def send(self, plan: Plan, command: Command) -> tuple[Memory, Command]:
+        spools = self.actuators.spin(plan.drives, command.throttle)
+        return plan.memory._replace(spools=spools, targets=command.joints), command

@@ -1,0 +1,74 @@
+"""How briskly an airframe can be flown. Limits, gains, episodes and time allowed all scale from this."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alula.airframes.schema import GRAVITY, Airframe
+from alula.airframes.statics import Statics
+from alula.core.spatial import Quat, Scalar, Vec
+
+TOP_SPEED = 4.0  # m/s, towards a distant setpoint
+TOP_YAW_RATE = 2.0  # rad/s
+MOST_LEAD = 3.0  # how much faster than its lag a rotor is driven, before training
+QUICK_ROTOR = 0.03  # s: a lag that needs no lead
+
+
+class Handling(NamedTuple):
+    dt: Scalar
+    latency: Scalar
+    rotor_lag: Scalar  # s, as driven
+    delay: Scalar  # s from a measurement to the torque that answers it
+    spare: Scalar  # m/s² of lift beyond the weight
+    authority: Vec  # rad/s² to spare about each axis
+    brake: Scalar  # m/s² with which to stop at a setpoint
+    turn_brake: Scalar  # rad/s², the same for roll and pitch
+    yaw_brake: Scalar
+    turn_rate: Scalar  # rad/s at most
+    mount: Quat | None  # from the thrust frame to the body frame, if they differ
+    reach: Scalar | None  # rad of tilt that can be held; `None` for a frame that holds only its heading
+
+    @staticmethod
+    def of(airframe: Airframe, statics: Statics, dt: float) -> Handling:
+        lag = max(float(np.mean(rotor.lag or 0.0)) for rotor in airframe.rotors)
+        rotor_lag = max(lag / np.clip(lag / QUICK_ROTOR, 1, MOST_LEAD), dt / 2)
+        servo = airframe.servo if statics.mix[len(airframe.rotor) :].any() else None
+        servo_lag = 2 * servo.damping / servo.natural_frequency if servo else 0.0
+        delay = max(rotor_lag, servo_lag) + 0.7 * airframe.latency + dt
+        spare = (statics.headroom - 1) * GRAVITY
+        roll, pitch, yaw = statics.authority
+        brake = min(0.5 * GRAVITY * np.sqrt(statics.headroom**2 - 1), 0.7 * spare, 0.3 / delay, 4.0)
+        turn_rate = 10.0
+        if statics.reach and servo:
+            # A force that stays put in the world moves the joints as fast as the body turns, or faster.
+            brake, turn_rate = min(brake, 2.5), 0.25 * servo.rate_limit
+        return Handling(
+            dt=dt,
+            latency=airframe.latency,
+            rotor_lag=rotor_lag,
+            delay=delay,
+            spare=spare,
+            authority=Vec(roll, pitch, yaw),
+            brake=brake,
+            turn_brake=min(0.6 * roll, 0.6 * pitch, 0.6 / delay**2),
+            yaw_brake=min(0.5 * yaw, 0.6 / delay**2),
+            turn_rate=turn_rate,
+            mount=None if statics.mount is None else Quat(statics.mount[0], Vec(*statics.mount[1:])),
+            reach=statics.reach or None,
+        )
+
+    def thrust_frame(self, attitude: Quat) -> Quat:
+        return attitude @ self.mount if self.mount else attitude
+
+    def time_allowed(self, distance: float, turn: float) -> float:
+        """Seconds to travel, turn and settle: each at full effort one after the other, and half again."""
+        travel = _rest_to_rest(distance, float(self.brake), TOP_SPEED)
+        turning = _rest_to_rest(turn, float(self.yaw_brake), min(TOP_YAW_RATE, float(self.turn_rate)))
+        return 1.5 * (travel + turning) + 30 * float(self.delay)
+
+
+def _rest_to_rest(distance: float, acceleration: float, speed: float) -> float:
+    speed = min(speed, (distance * acceleration) ** 0.5)
+    return distance / speed + speed / acceleration

@@ -1,0 +1,74 @@
+"""The default interface: the geometric controller, with learned gains and a bounded correction."""
+
+from dataclasses import replace
+from typing import ClassVar, Self
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from pydantic import Field
+
+from alula.airframes.schema import Airframe
+from alula.core.settings import Settings
+from alula.core.spatial import Scalar, Vec
+from alula.core.task import Policy
+from alula.networks.gated import Gated
+from alula.physics.flight import Command
+from alula.pilots import features
+from alula.pilots.actuators import Acceleration
+from alula.pilots.gains import Gains
+from alula.pilots.geometric import Geometric, Memory, Plan
+from alula.pilots.pilot import Interface, Setpoint
+from alula.sensors.estimate import Estimate
+
+
+class ResidualSettings(Settings):
+    width: int = Field(32, ge=1, le=1024)
+    """Hidden units."""
+    bound: float = Field(1.0, ge=0, le=4)
+    """Scales the largest correction, which is 4 m/s² and up to the frame's spare torque; 0 learns gains alone."""
+
+
+class Residual(Interface):
+    """The action is a correction to the wanted acceleration, linear then angular.
+
+    Untrained it is zero, which leaves the geometric controller as the airframe sizes it.
+    """
+
+    settings: ClassVar[type[Settings]] = ResidualSettings
+
+    controller: Geometric
+    bound: Scalar
+    width: int = eqx.field(static=True)
+
+    @classmethod
+    def of(cls, airframe: Airframe, dt: float, settings: ResidualSettings) -> Self:
+        return cls(Geometric.of(airframe, dt), settings.bound, settings.width)
+
+    @property
+    def action_size(self) -> int:
+        return 6
+
+    def policy(self, rng: np.random.Generator) -> Policy:
+        network = Gated(features.ERRORS, features.CONTEXT, self.width, self.action_size, rng)
+        return Policy(network, np.zeros(len(Gains._fields), np.float32))
+
+    def tuned(self, tuning: Array) -> Self:
+        return replace(self, controller=self.controller.tuned(tuning))
+
+    def reset(self) -> Memory:
+        return self.controller.reset()
+
+    def observe(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, Plan]:
+        plan = self.controller.plan(memory, estimate, setpoint)
+        return jnp.stack(features.errors(plan, self.controller.handling) + features.context(plan)), plan
+
+    def act(self, context: Plan, action: Array) -> tuple[Memory, Command]:
+        correction = jnp.unstack(jnp.tanh(action) * self.bound)
+        linear = context.wanted.linear + Vec(*correction[:3]) * 4.0
+        angular = context.wanted.angular + Vec(*correction[3:]) * features.torque_unit(self.controller.handling)
+        return self.controller.act(context, Acceleration(linear, angular))
+
+    def coast(self, memory: Memory) -> tuple[Memory, Command]:
+        return self.controller.coast(memory)

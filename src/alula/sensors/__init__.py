@@ -1,0 +1,1 @@
+"""What the vehicle knows of its own state."""

@@ -1,0 +1,91 @@
+"""The state estimate that a pilot flies by: the truth, with noise and a wandering bias."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from alula.core.chance import Dice
+from alula.core.settings import NonNegative, Positive, Settings
+from alula.core.spatial import Quat, Scalar, Vec
+from alula.physics.flight import Flight
+from alula.physics.wind import Wander
+
+
+class Estimate(NamedTuple):
+    position: Vec
+    velocity: Vec
+    attitude: Quat
+    rates: Vec
+    joints: tuple[Scalar, ...] = ()
+    voltage: Scalar = 0.0
+
+
+class EstimateQuality(Settings):
+    noise: tuple[NonNegative, NonNegative, NonNegative, NonNegative] = (0.001, 0.01, 0.003, 0.01)
+    """Standard deviations of position, velocity, attitude and rates, in m, m/s, rad and rad/s."""
+    bias: tuple[NonNegative, NonNegative, NonNegative, NonNegative] = (0.0, 0.0, 0.0, 0.0)
+    """The same for their slowly wandering bias."""
+    bias_time: Positive = 30.0
+    """Seconds over which the bias wanders."""
+
+
+QUALITIES = {
+    "mocap": EstimateQuality(),
+    # Assumed, for a GPS-aided estimator.
+    "outdoor": EstimateQuality(noise=(0.01, 0.03, 0.005, 0.02), bias=(0.5, 0.015, 0.01, 0.002)),
+    "perfect": EstimateQuality(noise=(0.0, 0.0, 0.0, 0.0)),
+}
+
+Bias = tuple[Wander, ...]
+
+
+class Errors(NamedTuple):
+    position: Vec
+    velocity: Vec
+    attitude: Vec  # a small turn in the body frame
+    rates: Vec
+
+    @staticmethod
+    def of(sizes: Sequence[Scalar], draws: Sequence[Scalar]) -> Errors:
+        return Errors(*(Vec(*draws[3 * index : 3 * index + 3]) * size for index, size in enumerate(sizes)))
+
+    def plus(self, other: Errors) -> Errors:
+        return Errors(*map(Vec.__add__, self, other))
+
+
+class Estimator(NamedTuple):
+    noise: tuple[Scalar, ...] | None
+    bias: tuple[Scalar, ...] | None
+    blend: Scalar
+
+    @staticmethod
+    def of(quality: EstimateQuality, dt: float) -> Estimator:
+        noise, bias = (sizes if any(sizes) else None for sizes in (quality.noise, quality.bias))
+        return Estimator(noise, bias, -np.expm1(-dt / quality.bias_time))
+
+    @property
+    def noise_size(self) -> int:
+        return 12 * (self.noise is not None) + 12 * (self.bias is not None)
+
+    def draw_bias(self, dice: Dice) -> Bias:
+        return tuple(Wander.draw(dice) for _ in range(12)) if self.bias else ()
+
+    def wander(self, bias: Bias, noise: Sequence[Scalar]) -> Bias:
+        return tuple(part.step(self.blend, draw) for part, draw in zip(bias, noise[::-1], strict=False))
+
+    def offset(self, bias: Bias) -> Errors | None:
+        return Errors.of(self.bias, [part.smooth * 2**0.5 for part in bias]) if self.bias else None
+
+    def estimate(self, flight: Flight, bias: Bias, noise: Sequence[Scalar], glitch: Errors | None) -> Estimate:
+        position, velocity, attitude, rates = flight.body
+        terms = [Errors.of(self.noise, noise) if self.noise else None, self.offset(bias), glitch]
+        if any(terms):
+            error = reduce(Errors.plus, filter(None, terms))
+            position, velocity, rates = position + error.position, velocity + error.velocity, rates + error.rates
+            attitude = attitude.turned(error.attitude)
+        voltage = flight.charge.voltage if flight.charge else 0.0
+        return Estimate(position, velocity, attitude, rates, tuple(j.angle for j in flight.joints), voltage)

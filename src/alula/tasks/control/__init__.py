@@ -1,0 +1,1 @@
+"""Tasks that fly one vehicle to its setpoints."""

@@ -1,0 +1,98 @@
+"""Kinds of episode. Training and the flight check draw theirs from the same description."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from alula.airframes.schema import GRAVITY
+from alula.core.chance import Dice
+from alula.core.spatial import LEVEL, UP, Quat, Scalar, Vec, at_most, select
+from alula.physics.body import Body
+from alula.physics.ground import Gear, Ground
+from alula.physics.variation import Change
+from alula.pilots.handling import Handling
+from alula.tasks.control.path import Path
+
+CRUISE_HEIGHT = 40.0  # m: room to recover from any throw
+EIGHT_PACE = 2 * np.pi / 5.5  # rad/s, for a figure-eight of 2 × 1 m
+
+
+class Case(NamedTuple):
+    """The bounds within which an episode is drawn. By default it is a hover in still air."""
+
+    least: Scalar = 0.0  # the smallest share of `distance`, `turn`, `force` and `payload` that is drawn
+    distance: Scalar = 0.0  # m from the setpoint
+    turn: Scalar = 0.0  # rad from its heading
+    pose: Scalar = 0.0  # rad of tilt in the setpoint, if the frame can hold it
+    tilt: Scalar = 0.0  # rad at the start
+    speed: Scalar = 0.0  # m/s at the start
+    spin: Scalar = 0.0  # rad/s at the start
+    idle: Scalar = 0.0  # how far the rotors start below hover, as a share
+    motion: Scalar = 0.0  # 1 for the briskest path that the frame is asked to follow
+    improvise: Scalar = 0.0  # 0 for a figure-eight, 1 for sines at random
+    force: Scalar = 0.0  # steady and level, over weight
+    wind: Scalar = 0.0  # m/s, with its gusts
+    payload: Scalar = 0.0  # over mass
+    drain: Scalar = 0.0  # s in which the battery goes from full to empty; at 0 it starts anywhere between
+    jitter: Scalar = 0.0  # s of further latency, at most
+    height: Scalar = CRUISE_HEIGHT  # of the feet; 0 starts on the ground
+    slope: Scalar = 0.0  # rad
+    wait: Scalar = 0.0  # s
+    rise: Scalar = 0.0  # m that the setpoint moves up after the wait
+    climb: Scalar = 0.0  # m/s at which it does; 0 for a jump
+    glitch: Scalar = 0.0  # 1 for jumps in the estimate
+    spread: Scalar = 1.0  # share of the randomization that applies
+    change: Change = Change()
+
+
+def most_payload(handling: Handling, wanted: float) -> float:
+    """No more than uses half of the spare thrust."""
+    return min(wanted, 0.5 * float(handling.spare) / GRAVITY)
+
+
+def draw_ground(case: Case, dice: Dice) -> tuple[Ground, Quat]:
+    """The ground, and the turn from level that lays a vehicle on it."""
+    lie = Quat.about(dice.bearing(), case.slope)
+    return Ground(lie.rotate(UP)), lie
+
+
+def draw_path(case: Case, handling: Handling, gear: Gear, ground: Ground, dice: Dice) -> Path:
+    # Slow frames get slower paths, and weak ones smaller.
+    pace = at_most(EIGHT_PACE, 0.085 / handling.delay)
+    size = case.motion * at_most(0.65 * handling.brake / (2 * pace * pace), 1.0)
+    at_random = case.improvise > 0
+    paces = select(at_random, (dice.cube() * 0.7 + Vec(1.5, 1.5, 1.5)) * pace, Vec(1.0, 2.0, 2.0) * pace)
+    shape = select(at_random, dice.cube() * Vec(0.7, 0.7, 0.3), Vec(dice.sign(), 0.5 * dice.sign(), 0.15))
+    attitude, axis = Quat.about(UP, dice.uniform(-np.pi, np.pi)), UP
+    if handling.reach is not None:
+        # The last quarter of the reach is left for feedback.
+        tilt = at_most(case.pose, 0.75 * handling.reach) * jnp.sqrt(dice.uniform(0.0, 1.0))
+        attitude = attitude @ Quat.about(dice.bearing(), tilt)
+        axis = (dice.bearing() * at_most(0.5 * handling.reach, 1.0)).raised(1.0).unit()
+    swing = case.motion * dice.uniform() * at_most(0.3 * handling.yaw_brake / (pace * pace), 0.4)
+    centre = (ground.normal * gear.height).raised(case.height)
+    return Path(centre, shape * size, paces, case.wait, case.rise, case.climb, attitude, axis, swing)
+
+
+def draw_body(case: Case, path: Path, handling: Handling, lie: Quat, dice: Dice) -> Body:
+    """A start that lies upright, but for the case's tilt, and moves with the path."""
+    start = path.at(0.0)
+
+    def share() -> Array:
+        return dice.uniform(case.least, 1.0)
+
+    def up_to(most: Scalar) -> Array:
+        return most * jnp.sqrt(dice.uniform(0.0, 1.0))
+
+    heading = LEVEL.heading_to(path.attitude) + case.turn * share() * dice.sign()
+    attitude = lie @ Quat.about(dice.bearing(), up_to(case.tilt)) @ Quat.about(UP, heading)
+    if handling.mount:
+        attitude = select(case.height > 0, attitude @ handling.mount.inverse(), attitude)
+    return Body(
+        position=path.centre + dice.direction() * (case.distance * share()),
+        velocity=start.velocity + dice.direction() * up_to(case.speed),
+        attitude=attitude,
+        rates=dice.direction() * up_to(case.spin),
+    )

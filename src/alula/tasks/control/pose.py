@@ -1,0 +1,292 @@
+"""The `pose` task."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import ceil
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from pydantic import BeforeValidator, Field
+
+from alula.airframes.schema import GRAVITY, Airframe
+from alula.airframes.statics import analyse
+from alula.core.chance import Dice
+from alula.core.errors import lookup
+from alula.core.settings import NonNegative, Settings
+from alula.core.spatial import ZERO, Scalar, Vec, at_least, at_most, total
+from alula.core.task import Actions, Outcome, Policy, Task, View, World, as_arrays
+from alula.physics import latency
+from alula.physics.body import Body
+from alula.physics.flight import Command, Flight, Surroundings, fly
+from alula.physics.ground import Ground
+from alula.physics.servos import Joint
+from alula.physics.variation import Randomization, vary
+from alula.physics.vehicle import Vehicle
+from alula.physics.wind import Gusts, Wind
+from alula.pilots.actuators import Actuators
+from alula.pilots.handling import TOP_SPEED, TOP_YAW_RATE, Handling
+from alula.pilots.loops import approach
+from alula.pilots.pilot import Interface, Setpoint
+from alula.sensors.estimate import QUALITIES, Bias, Errors, EstimateQuality, Estimator
+from alula.tasks.control.cases import Case, draw_body, draw_ground, draw_path, most_payload
+from alula.tasks.control.path import Path
+
+LOST = 35.0  # m from the setpoint
+TUMBLING = 40.0  # rad/s
+GLITCH = (1.0, 1.3)  # s: when the estimate jumps away, and back
+GLITCH_SIZES = (0.5, 0.5, 0.1, 0.0)  # m, m/s, rad, rad/s
+SPARE_LATENCY = 0.1  # s that the model has room to add
+TRAINING_JITTER = 0.015  # s
+
+
+class Weights(Settings):
+    """Of the reward's terms, per step."""
+
+    position: NonNegative = 1.0
+    """On the logarithm of the distance, so that the last centimetres count."""
+    velocity: NonNegative = 0.3
+    """Per m/s from a speed at which the vehicle can still stop at the setpoint."""
+    attitude: NonNegative = 0.5
+    """Per radian of attitude, or of heading."""
+    rates: NonNegative = 0.05
+    """Per rad/s from rates at which the vehicle can still stop at the setpoint."""
+    throttle: NonNegative = 4.0
+    """On the mean square of the throttles' change in a step."""
+    joints: NonNegative = 2.0
+    """The same for the joints' targets."""
+
+
+def _named_quality(quality: Any) -> Any:
+    return lookup("estimate", quality, QUALITIES) if isinstance(quality, str) else quality
+
+
+class PoseSettings(Settings):
+    rate: int = Field(100, ge=50, le=1000)
+    """Steps a second, in Hz."""
+    duration: float = Field(4.0, gt=0, le=600)
+    """Seconds in the average training episode."""
+    estimate: Annotated[EstimateQuality, BeforeValidator(_named_quality)] = EstimateQuality()
+    """'mocap', 'outdoor', 'perfect', or a table."""
+    randomization: Randomization = Randomization()
+    reward: Weights = Weights()
+
+
+class Episode(NamedTuple):
+    vehicle: Vehicle
+    taps: Array
+    path: Path
+    force: Vec
+    wind: Wind | None
+    ground: Ground | None
+    glitch: Errors | None
+    duration: Scalar
+
+
+class State(NamedTuple):
+    steps: Scalar
+    flight: Flight
+    memory: Any
+    sent: Array  # the last commands, the newest first
+    gusts: Gusts | None
+    bias: Bias
+
+
+class Pose(Task[Episode, State]):
+    """Fly to a setpoint and stay on it.
+
+    Goal: position and attitude on a frame that can hold a tilt; position and heading on any other.
+    Observation and action: the interface's. The critic also sees the true errors and the disturbances.
+    Reward: the terms of `Weights`.
+    Start: a mix of hovers, moving setpoints, distant setpoints and throws, on a randomized vehicle.
+    End: failure on a crash, a tumble or a flyaway; otherwise a time limit.
+    """
+
+    differentiable: ClassVar[bool] = True
+    settings: ClassVar[type[Settings]] = PoseSettings
+
+    interface: Interface
+    vehicle: Vehicle
+    handling: Handling
+    hover: Command
+    estimator: Estimator
+    spread: dict[str, Scalar]
+    weights: dict[str, Scalar]
+    curriculum: Case  # a row for each equally likely kind of training episode
+    duration: Scalar
+    depths: tuple[int, int] = eqx.field(static=True)  # of the latency line, in training and in full
+    full: bool = eqx.field(static=True, default=True)  # with ground and glitches
+
+    @classmethod
+    def of(cls, airframe: Airframe, interface: Interface, settings: PoseSettings, flown: Airframe | None = None) -> Self:
+        """The task for `airframe`. Another vehicle with as many rotors and joints may be `flown` in its place."""
+        dt, statics, flown = 1 / settings.rate, analyse(airframe), flown or airframe
+        handling = Handling.of(airframe, statics, dt)
+        # A frame with little thrust to spare cannot also be heavy, weak and out of balance.
+        slack = min(1.0, statics.headroom - 1)
+        spread = {key: value * (slack if key in ("mass", "balance", "thrust") else 1) for key, value in settings.randomization}
+        short, long = (ceil((max(flown.latency, 0.03) + more) / dt - 1e-6) + 1 for more in (TRAINING_JITTER, SPARE_LATENCY))
+        return as_arrays(
+            cls(
+                interface=interface,
+                vehicle=Vehicle.of(flown, dt),
+                handling=handling,
+                hover=Actuators.of(airframe, statics, dt).hovering(),
+                estimator=Estimator.of(settings.estimate, dt),
+                spread=spread,
+                weights=dict(settings.reward),
+                curriculum=_curriculum(handling),
+                duration=settings.duration,
+                depths=(short, long),
+            )
+        )
+
+    @property
+    def actions(self) -> Actions:
+        return Actions(self.interface.action_size)
+
+    @property
+    def noise_size(self) -> int:
+        return self.estimator.noise_size + 3 * self._windy
+
+    @property
+    def _windy(self) -> bool:
+        return self.vehicle.aero is not None and self.vehicle.aero.feels_wind
+
+    def policy(self, rng: np.random.Generator) -> Policy:
+        return self.interface.policy(rng)
+
+    def tuned(self, tuning: Array) -> Self:
+        return replace(self, interface=self.interface.tuned(tuning))
+
+    def for_training(self) -> Self:
+        return replace(self, full=False)
+
+    def reset(self, key: Array) -> World[Episode, State]:
+        dice = Dice(key)
+        row = dice.uniform(0.0, len(jnp.asarray(self.curriculum.least))).astype(int)
+        return self.start(jax.tree.map(lambda rows: jnp.asarray(rows)[row], self.curriculum), dice)
+
+    def start(self, case: Case, dice: Dice) -> World[Episode, State]:
+        """An episode of this case."""
+        dt, weight = self.vehicle.dt, self.vehicle.inertia.mass * GRAVITY
+        change = case.change._replace(
+            mass=case.change.mass * (1 + case.payload * dice.uniform(case.least, 1.0)),
+            latency=case.change.latency + case.jitter * dice.uniform(0.0, 1.0),
+        )
+        vehicle = vary(self.vehicle, change, {key: size * case.spread for key, size in self.spread.items()}, dice)
+        if pack := vehicle.battery:
+            drained = pack.rotor_current * len(vehicle.rotors) * case.drain
+            vehicle = vehicle._replace(battery=pack._replace(capacity=jnp.where(drained > 0, drained, pack.capacity)))
+        ground, lie = draw_ground(case, dice)
+        path, bearing = draw_path(case, self.handling, vehicle.gear, ground, dice), dice.bearing()
+        glitch = Errors(*(dice.direction() * (case.glitch * size) for size in GLITCH_SIZES))
+        episode = Episode(
+            vehicle=vehicle,
+            taps=latency.taps(vehicle.latency, dt, self.depths[self.full]),
+            path=path,
+            force=bearing * (weight * case.force * dice.uniform(case.least, 1.0)),
+            wind=Wind.of(bearing, case.wind * dice.uniform(case.least, 1.0), dt) if self._windy else None,
+            ground=ground if self.full else None,
+            glitch=glitch if self.full else None,
+            duration=self.duration * dice.factor(0.5),
+        )
+
+        running = jnp.where(case.height > 0, 1 - case.idle * dice.uniform(0.0, 1.0), 0.0)
+        command = Command(tuple(spool * running for spool in self.hover.throttle), self.hover.joints)
+        level, pack = jnp.where(case.drain > 0, 1.0, dice.uniform(0.0, 1.0)), vehicle.battery
+        flight = Flight(
+            body=draw_body(case, path, self.handling, lie, dice),
+            spools=command.throttle,
+            joints=tuple(Joint(angle, 0.0) for angle in command.joints),
+            charge=pack.at(level, pack.rotor_current * len(vehicle.rotors) * running) if pack else None,
+        )
+        sent = jnp.tile(command.stacked(), (len(episode.taps) - 1, 1))
+        gusts = Gusts.draw(dice) if self._windy else None
+        return World(episode, State(0.0, flight, self.interface.reset(), sent, gusts, self.estimator.draw_bias(dice)))
+
+    def observe(self, world: World[Episode, State], noise: Array) -> View:
+        episode, state = world
+        time, glitch = state.steps * self.vehicle.dt, episode.glitch
+        if glitch:
+            on = jnp.where((time > GLITCH[0]) & (time < GLITCH[1]), 1.0, 0.0)
+            glitch = Errors(*(error * on for error in glitch))
+        setpoint, body = episode.path.at(time), state.flight.body
+        estimate = self.estimator.estimate(state.flight, state.bias, jnp.unstack(noise), glitch)
+        observation, plan = self.interface.observe(state.memory, estimate, setpoint)
+        hidden = [*(setpoint.position - body.position) * 0.3, *body.velocity * 0.5, *episode.force * (1 / self.vehicle.hover_thrust)]
+        critic = jnp.concatenate([observation, jnp.stack(hidden)])
+        return View({"actor": observation, "critic": critic}, (plan, setpoint))
+
+    def step(self, world: World[Episode, State], view: View, action: Array, noise: Array) -> tuple[State, Outcome]:
+        (episode, state), (plan, setpoint) = world, view.context
+        vehicle, wind, draws = episode.vehicle, episode.wind, jnp.unstack(noise)
+        memory, command = self.interface.act(plan, action)
+        sent, arrived = latency.delay(state.sent, command.stacked(), episode.taps)
+        gusts = wind.stir(state.gusts, Vec(*draws[-3:])) if wind and state.gusts else None
+        around = Surroundings(wind.velocity(gusts) if wind and gusts else None, episode.force, episode.ground)
+        flight = fly(vehicle, state.flight, Command.unstacked(arrived, len(vehicle.rotors)), around)
+        bias = self.estimator.wander(state.bias, draws[: self.estimator.noise_size])
+        after = State(state.steps + 1, flight, memory, sent, gusts, bias)
+
+        body = flight.body
+        miss, angle = self._errors(after, _advanced(setpoint, vehicle.dt), episode)
+        # Written so that a NaN fails too.
+        failed = ~((miss.norm() < LOST) & (body.rates.norm() < TUMBLING))
+        if episode.ground:
+            failed |= episode.ground.struck(body, vehicle.gear, vehicle.dt)
+        previous = Command.unstacked(state.sent[0], len(vehicle.rotors))
+        rewards = self.rewards(body, setpoint, miss, angle, jax.tree.map(jnp.subtract, command, previous))
+        metrics: dict[str, Scalar] = {"position_error": miss.norm(), "attitude_error": angle.norm()}
+        return after, Outcome(rewards, failed, after.steps * vehicle.dt >= episode.duration, metrics)
+
+    def _errors(self, state: State, goal: Setpoint, episode: Episode) -> tuple[Vec, Vec]:
+        """The way to the goal, and the turn to it. No pilot can see its estimate's bias, so that is left out."""
+        position, _, attitude, _ = state.flight.body
+        if offset := self.estimator.offset(state.bias):
+            position, attitude = position + offset.position, attitude.turned(offset.attitude)
+        target = goal.position
+        if episode.ground:  # a landing's setpoint goes on into the ground
+            target = target.raised(at_least(episode.vehicle.gear.height - target.dot(episode.ground.normal), 0.0))
+        if self.handling.reach is None:
+            return target - position, ZERO.raised(self.handling.thrust_frame(attitude).heading_to(goal.attitude))
+        return target - position, (attitude.inverse() @ goal.attitude).log()
+
+    def rewards(self, body: Body, goal: Setpoint, miss: Vec, angle: Vec, change: Command) -> dict[str, Scalar]:
+        # A training window is shorter than a long jump, so the speed on the way is rewarded as well.
+        handling, distance, turn = self.handling, miss.norm(0.003), angle.norm(0.01)
+        velocity = (miss * approach(distance, 2.0, handling.brake)).limit(TOP_SPEED) + goal.velocity
+        rates = (angle * approach(turn, 2.0, handling.yaw_brake)).limit(at_most(handling.turn_rate, TOP_YAW_RATE))
+        costs = {
+            "position": 0.3 * jnp.log1p(distance / 0.1),
+            "velocity": (velocity - body.velocity).norm(0.05),
+            "attitude": turn,
+            "rates": (rates + goal.rates - body.rates).norm(0.3),
+            "throttle": _mean_square(change.throttle),
+            "joints": _mean_square(change.joints),
+        }
+        return {name: -self.weights[name] * cost for name, cost in costs.items()}
+
+
+def _advanced(setpoint: Setpoint, dt: Scalar) -> Setpoint:
+    position = setpoint.position + (setpoint.velocity + setpoint.acceleration * (dt / 2)) * dt
+    return setpoint._replace(position=position, attitude=setpoint.attitude.turned(setpoint.rates * dt))
+
+
+def _mean_square(changes: tuple[Scalar, ...]) -> Scalar:
+    """Each counts for no more than 0.1: a joint that unwinds moves a whole turn at once."""
+    return total(at_most(change * change, 0.1) for change in changes) / len(changes) if changes else 0.0
+
+
+def _curriculum(handling: Handling) -> Case:
+    calm = Case(force=0.15, wind=5.0, payload=most_payload(handling, 0.15), jitter=TRAINING_JITTER, pose=0.5)
+    near = calm._replace(distance=0.5, turn=0.5, tilt=0.4, speed=0.7, spin=0.7, idle=0.3, pose=1.2)
+    moving = calm._replace(motion=1.2, improvise=1.0)
+    jump = near._replace(distance=8.0, turn=np.pi)
+    throw = near._replace(tilt=1.8, speed=3.5, spin=3.5, idle=1.0, turn=np.pi)
+    cases = [calm._replace(pose=0.0), calm, near, near, moving, moving, moving, moving._replace(pose=0.0), jump, throw]
+    return jax.tree.map(lambda *rows: np.array(rows), *cases)
