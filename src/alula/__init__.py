@@ -1,0 +1,56 @@
+"""Reinforcement learning for flight.
+
+import alula
+
+alula.configure()
+run = alula.train("pose", airframe="beetle")
+run.export("c", "firmware/")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from alula.airframes.files import load_airframe
+    from alula.airframes.schema import Airframe
+    from alula.assess.evaluation import Evaluation
+    from alula.core.devices import configure
+    from alula.core.errors import InputError
+    from alula.runs.registry import catalog
+    from alula.runs.run import Run, load
+    from alula.runs.training import train
+
+__all__ = [
+    "Airframe",
+    "Evaluation",
+    "InputError",
+    "Run",
+    "catalog",
+    "configure",
+    "load",
+    "load_airframe",
+    "train",
+]
+
+# Loaded on first use, so that `alula --help` need not wait for JAX.
+_HOMES = {
+    "Airframe": "airframes.schema",
+    "Evaluation": "assess.evaluation",
+    "InputError": "core.errors",
+    "Run": "runs.run",
+    "catalog": "runs.registry",
+    "configure": "core.devices",
+    "load": "runs.run",
+    "load_airframe": "airframes.files",
+    "train": "runs.training",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'alula' has no attribute '{name}'")
+        return getattr(import_module(f"alula.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

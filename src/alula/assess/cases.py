@@ -28,7 +28,9 @@ def check_trials(task: Pose, tilt: float) -> dict[str, Trial]:
         "payload": Trial(NUDGE._replace(payload=payload, spread=0.5), seconds),
         "battery": Trial(Case(motion=0.5, drain=0.8 * seconds), seconds),
         "latency": Trial(NUDGE._replace(change=Change(latency=0.01)), seconds),
-        "take-off": Trial(Case(height=0.0, slope=np.radians(10), turn=0.5, wait=WAIT, rise=1.0), WAIT + seconds),
+        "take-off": Trial(
+            Case(height=0.0, slope=np.radians(10), turn=0.5, wait=WAIT, rise=1.0), WAIT + seconds
+        ),
         "landing": Trial(Case(height=1.0, wait=1.0, rise=-1.3, climb=-0.5), seconds),
         "engage": Trial(Case(distance=1.0, tilt=0.5, speed=2.0, spin=1.0, idle=0.2), seconds),
         "glitch": Trial(Case(glitch=1.0), seconds),
@@ -40,7 +42,10 @@ def check_trials(task: Pose, tilt: float) -> dict[str, Trial]:
 
 def margin_levels(task: Pose) -> dict[tuple[str, str], np.ndarray]:
     """For each parameter and direction, ever larger changes: factors, or seconds of latency."""
-    near, far = np.array([1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.5, 3, 4]), np.array([1.25, 1.5, 1.75, 2, 2.5, 3, 4, 6, 8])
+    near, far = (
+        np.array([1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.5, 3, 4]),
+        np.array([1.25, 1.5, 1.75, 2, 2.5, 3, 4, 6, 8]),
+    )
     levels = {}
     for name, factors in {"mass": near, "thrust": near, "inertia": far, "torque": far}.items():
         levels[name, "lowest"], levels[name, "highest"] = 1 / factors, factors

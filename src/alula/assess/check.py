@@ -27,7 +27,7 @@ class CheckSettings(Settings):
     """Metres from the setpoint within which an episode must end."""
     attitude: Positive = float(np.radians(5))
     """The same for attitude or heading, in radians."""
-    tilt: float = Field(float(np.radians(60)), ge=0, le=np.pi)
+    tilt: float = Field(np.pi, ge=0, le=np.pi)
     """The steepest pose that is asked of a frame that can hold it, in radians."""
     margins: bool = True
     """Also push each parameter until the policy fails."""
@@ -79,7 +79,11 @@ class Check:
 
 
 def check(
-    task: Pose, policy: Policy, limits: CheckSettings, seed: int, progress: Callable[[float], None] = lambda _: None
+    task: Pose,
+    policy: Policy,
+    limits: CheckSettings,
+    seed: int,
+    progress: Callable[[float], None] = lambda _: None,
 ) -> Check:
     """`progress` is told the share that is done."""
     cases, levels = check_trials(task, limits.tilt), margin_levels(task) if limits.margins else {}
@@ -113,10 +117,21 @@ def _flown(track: Track) -> int:
 
 def _judge(track: Track, limits: CheckSettings, settled: int) -> Result:
     steps, crashed = _flown(track), track.failed.any()
-    miss, angle, height = track.position_error[:steps], track.attitude_error[:steps], track.position[:steps, 2]
+    miss, angle, height = (
+        track.position_error[:steps],
+        track.attitude_error[:steps],
+        track.position[:steps, 2],
+    )
     within = miss[-settled:].max() <= limits.position and angle[-settled:].max() <= limits.attitude
     rms = np.sqrt(miss @ miss / steps)
-    return Result(within and not crashed, crashed, miss[-settled:].mean(), angle[-settled:].mean(), rms, height[0] - height.min())
+    return Result(
+        within and not crashed,
+        crashed,
+        miss[-settled:].mean(),
+        angle[-settled:].mean(),
+        rms,
+        height[0] - height.min(),
+    )
 
 
 def _margins(levels: dict[tuple[str, str], np.ndarray], flew: Sequence[bool]) -> dict[str, dict[str, Margin]]:

@@ -38,7 +38,9 @@ class Track(NamedTuple):
 
     @staticmethod
     def of(rows: np.ndarray) -> "Track":
-        return Track(rows[:, 0] > 0, rows[:, 1], rows[:, 2], rows[:, 3:6], rows[:, 6:9], rows[:, 9:13], rows[:, 13:])
+        return Track(
+            rows[:, 0] > 0, rows[:, 1], rows[:, 2], rows[:, 3:6], rows[:, 6:9], rows[:, 9:13], rows[:, 13:]
+        )
 
 
 def fly(task: Pose, policy: Policy, trials: Sequence[Trial], seed: int) -> Iterator[tuple[int, Track]]:
@@ -63,7 +65,11 @@ def fly(task: Pose, policy: Policy, trials: Sequence[Trial], seed: int) -> Itera
 
 @jax.jit
 def _start(task: Pose, cases: Case, key: Array) -> Worlds:
-    return pack(jax.vmap(lambda case, key: task.start(case, Dice(key)), out_axes=-1)(cases, jax.random.split(key, LANES)))
+    return pack(
+        jax.vmap(lambda case, key: task.start(case, Dice(key)), out_axes=-1)(
+            cases, jax.random.split(key, LANES)
+        )
+    )
 
 
 @jax.jit
@@ -72,7 +78,9 @@ def _advance(task: Pose, policy: Policy, worlds: Worlds, key: Array) -> tuple[ob
         flight, goal = world.state.flight, world.episode.path.at(world.state.steps * task.vehicle.dt)
         errors = outcome.metrics["position_error"], outcome.metrics["attitude_error"]
         angles = (joint.angle for joint in flight.joints)
-        return jnp.stack([outcome.failed, *errors, *goal.position, *flight.body.position, *flight.body.attitude, *angles])
+        return jnp.stack(
+            [outcome.failed, *errors, *goal.position, *flight.body.position, *flight.body.attitude, *angles]
+        )
 
     worlds, rows = rollout(task, policy, worlds, draw_noise(task, key, STEPS, LANES), record)
     return worlds.state, rows

@@ -83,7 +83,9 @@ def _begin(task: Task, settings: ApgSettings, rng: np.random.Generator) -> Learn
     policy, critic = task.policy(rng), None
     worlds = zeros(reset.eval_shape(task, np.zeros(2, np.uint32), settings.worlds))
     if settings.critic:
-        seen = jax.eval_shape(_look, task, policy, worlds, np.zeros((task.noise_size, settings.worlds), np.float32))
+        seen = jax.eval_shape(
+            _look, task, policy, worlds, np.zeros((task.noise_size, settings.worlds), np.float32)
+        )
         critic = MLP((len(seen), *CRITIC_SIZES), rng)
     moments, critic_moments = (zeros(jax.eval_shape(ADAM.init, weights)) for weights in (policy, critic))
     return Learning(policy, moments, critic, critic_moments, worlds, np.ones(settings.worlds, bool))
@@ -105,7 +107,9 @@ def _update(
             lambda observation: finite_gradient(policy.network(finite(observation))),
             finite_gradient(jnp.tile(policy.tuning[:, None], count)),
         )
-        after, steps = rollout(task, guarded, worlds, noise, record, lambda s: replace(s, rows=limit_gradient(s.rows, outlier)))
+        after, steps = rollout(
+            task, guarded, worlds, noise, record, lambda s: replace(s, rows=limit_gradient(s.rows, outlier))
+        )
         failed = steps.outcome.failed
         live = jnp.cumsum(failed, axis=0) - failed == 0
         rewards = jnp.where(live, finite(total(steps.outcome.rewards.values())), 0.0)
@@ -124,7 +128,9 @@ def _update(
     outcome, broken = steps.outcome, ~jnp.isfinite(worlds.state.rows).all(axis=0)
     named = {"reward": total(outcome.rewards.values()), **outcome.metrics}
     named |= {f"reward/{name}": term for name, term in outcome.rewards.items()}
-    figures = {name: jnp.where(live, finite(values), 0.0).sum() / live.sum() for name, values in named.items()}
+    figures = {
+        name: jnp.where(live, finite(values), 0.0).sum() / live.sum() for name, values in named.items()
+    }
     figures |= {"failures": outcome.failed.any(axis=0).sum(), "non_finite": broken.sum()}
     ended = (outcome.failed | outcome.timed_out).any(axis=0) | broken
     return Learning(policy, moments, critic, critic_moments, worlds, ended), figures
@@ -146,7 +152,9 @@ def _look(task: Task, policy: Policy, worlds: Worlds, noise: Array) -> Array:
         return _critic_input(task.tuned(tuning).observe(world, noise))
 
     unpacked = World(worlds.episode.unpack(), worlds.state.unpack())
-    return jax.vmap(look, (-1 if policy.tuning.ndim == 2 else None, -1, -1), -1)(policy.tuning, unpacked, noise)
+    return jax.vmap(look, (-1 if policy.tuning.ndim == 2 else None, -1, -1), -1)(
+        policy.tuning, unpacked, noise
+    )
 
 
 def _value(critic: MLP, seen: Array) -> Array:
@@ -154,7 +162,9 @@ def _value(critic: MLP, seen: Array) -> Array:
     return jax.vmap(critic, -1)(seen)[:, 0]
 
 
-def _fit_critic(critic: MLP, moments: Any, steps: Steps, live: Array, last: Array, discount: Array) -> tuple[MLP, Any]:
+def _fit_critic(
+    critic: MLP, moments: Any, steps: Steps, live: Array, last: Array, discount: Array
+) -> tuple[MLP, Any]:
     assert steps.seen is not None
     seen, values = steps.seen, jax.vmap(_value, (None, 0))
     rewards = finite(total(steps.outcome.rewards.values())) * (1 - discount)

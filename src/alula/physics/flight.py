@@ -52,7 +52,9 @@ def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings
 
     if ground:
         thrusts = _cushion(vehicle, body, ground, thrusts)
-    wrench = total(rotor.wrench(*push) for rotor, *push in zip(vehicle.rotors, directions, thrusts, strict=True))
+    wrench = total(
+        rotor.wrench(*push) for rotor, *push in zip(vehicle.rotors, directions, thrusts, strict=True)
+    )
     if vehicle.aero:
         airspeed = body.attitude.unrotate(body.velocity - around.wind if around.wind else body.velocity)
         wrench = vehicle.aero.add_to(wrench, airspeed, body.rates, list(zip(directions, speeds, strict=True)))
@@ -88,6 +90,8 @@ def _tilt(vehicle: Vehicle, flight: Flight, command: Command) -> tuple[tuple[Joi
 def _cushion(vehicle: Vehicle, body: Body, ground: Ground, thrusts: list[Scalar]) -> list[Scalar]:
     height, normal = body.position.dot(ground.normal), body.attitude.unrotate(ground.normal)
     return [
-        thrust if rotor.radius is None else thrust * ground_effect(rotor.radius, height + rotor.position.dot(normal))
+        thrust
+        if rotor.radius is None
+        else thrust * ground_effect(rotor.radius, height + rotor.position.dot(normal))
         for rotor, thrust in zip(vehicle.rotors, thrusts, strict=True)
     ]

@@ -39,7 +39,9 @@ class Ground(NamedTuple):
 
         def push(foot: Vec) -> Array:
             depth, sinking = -height - foot.dot(normal), -climb - foot.dot(rocking)
-            return jnp.where(depth > 0, at_least(depth * (STIFFNESS / dt) + sinking * DAMPING, 0.0), 0.0) * (mass / dt)
+            return jnp.where(depth > 0, at_least(depth * (STIFFNESS / dt) + sinking * DAMPING, 0.0), 0.0) * (
+                mass / dt
+            )
 
         pushes = [push(foot) for foot in gear.feet]
         load = total(pushes)

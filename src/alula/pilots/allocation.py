@@ -10,36 +10,48 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
-from alula.airframes.schema import GRAVITY
+from alula.airframes.schema import GRAVITY, Airframe
 from alula.airframes.statics import Statics
-from alula.core.spatial import Scalar, at_least, at_most, clip
-from alula.pilots.actuators import Acceleration, Actuators, Drive, Joints
+from alula.core.spatial import Scalar, Vec, at_least, at_most, clip, total
+from alula.physics.body import Symmetric
+from alula.pilots.actuators import Acceleration, Drive, Joints
 
 WIDE_REACH = np.pi / 3  # beyond this tilt some rotor may have no force to make, and so no angle
 FIRMNESS = 1.5  # of hover thrust: how hard rotors push against each other to keep their angles
 STOP_MARGIN = 0.7  # rad from its stops at which a joint is kept, when it is free to choose
 UNWIND_MARGIN = 0.3  # rad past a stop that must be wanted before a joint goes the long way round
 JOINT_STEP = 0.5  # rad by which a target may move in one step
-MAKE_UP = 2.0  # gain on what lagging joints fail to deliver; half of each share is out of thrust's reach
+CAUTION = 0.05  # keeps thrusts from chasing a torque that they have little leverage on
 
 
 class Allocator(NamedTuple):
     mix: Float[np.ndarray, "shares 6"]
     lift: tuple[Scalar, ...]  # each rotor's share of a unit of upward acceleration
     yaw: tuple[Scalar, ...]
+    levers: tuple[
+        tuple[Vec, Vec | None], ...
+    ]  # each rotor's turning effect along and across, of about unit size
+    scale: Vec  # from angular acceleration to the unit of `levers`
     internal: Float[np.ndarray, "shares shares"] | None  # projects onto shares that cancel each other
 
     @staticmethod
-    def of(statics: Statics, rotors: int) -> Allocator:
-        mix = statics.mix
+    def of(airframe: Airframe, statics: Statics) -> Allocator:
+        mix, rotors = statics.mix, len(airframe.rotor)
+        scale = 1 / np.linalg.norm(statics.effect[3:], axis=1)
+        columns = [Vec(*column) for column in statics.effect[3:].T * scale]
+        across = iter(columns[rotors:])
+        levers = tuple(
+            (along, next(across) if r.tilt_axis else None)
+            for along, r in zip(columns, airframe.rotor, strict=False)
+        )
         internal = np.eye(len(mix)) - mix @ statics.effect if statics.reach > WIDE_REACH else None
-        return Allocator(mix, tuple(mix[:rotors, 2]), tuple(mix[:rotors, 5]), internal)
+        return Allocator(mix, tuple(mix[:rotors, 2]), tuple(mix[:rotors, 5]), levers, Vec(*scale), internal)
 
     def allocate(
-        self, wanted: Acceleration, actuators: Actuators, drives: Sequence[Drive], targets: Sequence[Scalar]
+        self, wanted: Acceleration, joints: Joints | None, drives: Sequence[Drive], targets: Sequence[Scalar]
     ) -> tuple[list[Scalar], tuple[Scalar, ...]]:
         """Thrusts, and the joints' new targets."""
-        shares, joints = jnp.dot(self.mix, wanted.stacked()), actuators.joints
+        shares = jnp.dot(self.mix, wanted.stacked())
         if joints and self.internal is not None:
             shares += jnp.dot(self.internal, self._preferred(drives, joints))
         values = jnp.unstack(shares)
@@ -56,9 +68,7 @@ class Allocator(NamedTuple):
                 aims.append(_aim(share, side, 0.2 * GRAVITY * lift + 1e-6, next(previous), joints))
                 share = share * drive.cos + side * drive.sin
             thrusts.append(clip(share, drive.least, drive.most))
-        if self.internal is not None:
-            thrusts = self._make_up(thrusts, wanted, actuators, drives)
-        return thrusts, tuple(aims)
+        return self._keep_torque(thrusts, wanted.angular, drives), tuple(aims)
 
     def _desaturate(self, shares: list[Scalar], yaw: Scalar, drives: Sequence[Drive]) -> list[Scalar]:
         """Where the rotors cannot do it all, roll and pitch come first, then lift, then yaw."""
@@ -90,16 +100,19 @@ class Allocator(NamedTuple):
                 across.append(push * jnp.sin(angle))
         return jnp.stack(along + across)
 
-    def _make_up(
-        self, thrusts: list[Scalar], wanted: Acceleration, actuators: Actuators, drives: Sequence[Drive]
-    ) -> list[Scalar]:
-        """The other rotors make up for one whose joint lags, or is at its stop."""
-        missing = wanted.stacked() - actuators.acceleration(drives, thrusts).stacked()
-        extra = jnp.unstack(jnp.dot(self.mix, missing * MAKE_UP))
-        across = iter(extra[len(drives) :])
+    def _keep_torque(self, thrusts: list[Scalar], wanted: Vec, drives: Sequence[Drive]) -> list[Scalar]:
+        """The least change of thrusts that gives the wanted torque at the angles that the joints really have."""
+        levers = [
+            along if across is None else along * drive.cos + across * drive.sin
+            for (along, across), drive in zip(self.levers, drives, strict=True)
+        ]
+        missing = wanted * self.scale - total(map(Vec.__mul__, levers, thrusts))
+        squares = total(lever * lever for lever in levers) + Vec(CAUTION, CAUTION, CAUTION)
+        products = total(Vec(y * z, x * z, x * y) for x, y, z in levers)
+        effort = Symmetric(squares, products).inverse() @ missing
         return [
-            clip(thrust + (more if d.angle is None else more * d.cos + next(across) * d.sin), d.least, d.most)
-            for thrust, more, d in zip(thrusts, extra, drives, strict=False)
+            clip(thrust + lever.dot(effort), drive.least, drive.most)
+            for thrust, lever, drive in zip(thrusts, levers, drives, strict=True)
         ]
 
 

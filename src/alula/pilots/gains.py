@@ -41,28 +41,28 @@ class Gains(NamedTuple):
     def of(airframe: Airframe, handling: Handling) -> Gains:
         """Nested loops, each well slower than the one inside it, starting from the airframe's delay."""
         delay = float(handling.delay)
-        rate = min(0.6 / delay, 18.0)
-        velocity, climb = min(rate * (0.2 if handling.reach is None else 0.4), 4.0), min(0.5 * rate, 4.0)
+        rate = min(0.8 / delay, 22.0)
+        velocity, climb = min(rate * (0.22 if handling.reach is None else 0.3), 4.0), min(0.35 * rate, 4.5)
         rotor_drag = (airframe.aero and airframe.aero.rotor_drag or 0.0) * len(airframe.rotor)
         return Gains(
-            position=0.4 * velocity,
-            height=0.4 * climb,
+            position=0.45 * velocity,
+            height=0.45 * climb,
             velocity=velocity,
             climb=climb,
-            tilt=0.4 * rate,
-            heading=0.3 * rate,
+            tilt=0.35 * rate,
+            heading=0.2 * rate,
             tilt_rate=rate,
-            yaw_rate=0.7 * rate,
-            side_observer=0.7 * velocity,
-            lift_observer=0.7 * climb,
+            yaw_rate=0.55 * rate,
+            side_observer=velocity * (1.0 if handling.reach is None else 0.7),
+            lift_observer=0.8 * climb,
             tilt_observer=0.25 * rate,
-            yaw_observer=0.25 * rate,
+            yaw_observer=0.2 * rate,
             spool=1 / handling.rotor_lag,
             drag=(sum((airframe.drag or (0.0,))[:2]) / 2 + rotor_drag) / airframe.mass,
             foresight=airframe.latency + handling.dt / 2,
             side_lead=delay,
             lift_lead=delay,
-            lean_rate=0.7,
+            lean_rate=0.8,
         )
 
     def tuned(self, tuning: Array) -> Gains:

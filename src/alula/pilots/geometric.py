@@ -63,8 +63,10 @@ class Geometric(NamedTuple):
     def of(airframe: Airframe, dt: float) -> Geometric:
         statics = analyse(airframe)
         handling = Handling.of(airframe, statics, dt)
-        allocator = Allocator.of(statics, len(airframe.rotor))
-        return Geometric(handling, Gains.of(airframe, handling), Actuators.of(airframe, statics, dt), allocator)
+        allocator = Allocator.of(airframe, statics)
+        return Geometric(
+            handling, Gains.of(airframe, handling), Actuators.of(airframe, statics, dt), allocator
+        )
 
     def tuned(self, tuning: Array) -> Geometric:
         return self._replace(gains=self.gains.tuned(tuning))
@@ -80,17 +82,22 @@ class Geometric(NamedTuple):
     def plan(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> Plan:
         handling, gains, running = self.handling, self.gains, memory.observer.running > 0
         if handling.mount:
-            attitude, rates = handling.thrust_frame(estimate.attitude), handling.mount.unrotate(estimate.rates)
+            attitude, rates = (
+                handling.thrust_frame(estimate.attitude),
+                handling.mount.unrotate(estimate.rates),
+            )
             estimate = estimate._replace(attitude=attitude, rates=rates)
         attitude = estimate.attitude
         targets = select(running, memory.targets, estimate.joints)
         drives = self.actuators.predict(memory.spools, targets, estimate)
-        made = self.actuators.acceleration(drives, [drive.thrust for drive in drives])
+        made = self.actuators.acceleration(drives)
         linear = attitude.rotate(made.linear).raised(-GRAVITY) - level_drag(estimate.velocity, gains)
         observer = memory.observer.update(estimate, Acceleration(linear, made.angular), gains, handling)
         push, twist = observer.disturbance
 
-        jerk = ((setpoint.acceleration - memory.acceleration) * (memory.observer.running / handling.dt)).limit(MOST_JERK)
+        jerk = (
+            (setpoint.acceleration - memory.acceleration) * (memory.observer.running / handling.dt)
+        ).limit(MOST_JERK)
         translation = position_loop(estimate, setpoint, jerk, push, gains, handling)
         force, jerk = attitude.unrotate(translation.force), attitude.unrotate(jerk)
         if handling.reach is None:
@@ -104,14 +111,17 @@ class Geometric(NamedTuple):
         torque = rate_error * Vec(gains.tilt_rate, gains.tilt_rate, gains.yaw_rate) - twist
         miss, slip = attitude.unrotate(translation.miss), attitude.unrotate(translation.slip)
         errors = Errors(miss, slip, force - made.linear, rotation.angle, rate_error, angular, jerk)
-        memory = Memory(observer.urged(rotation.rates, handling), setpoint.acceleration, memory.spools, targets)
+        observer = observer.urged(translation.miss, rotation.rates, handling)
+        memory = Memory(observer, setpoint.acceleration, memory.spools, targets)
         return Plan(Acceleration(force, torque), errors, attitude.up(), estimate.rates, drives, memory)
 
     def act(self, plan: Plan, wanted: Acceleration) -> tuple[Memory, Command]:
         roll, pitch, yaw = self.handling.authority
         torque = wanted.angular.limit_level(1.2 * at_most(roll, pitch))
         wanted = Acceleration(wanted.linear, Vec(torque.x, torque.y, clip(torque.z, -0.9 * yaw, 0.9 * yaw)))
-        thrusts, targets = self.allocator.allocate(wanted, self.actuators, plan.drives, plan.memory.targets)
+        thrusts, targets = self.allocator.allocate(
+            wanted, self.actuators.joints, plan.drives, plan.memory.targets
+        )
         share = 1 - jnp.exp(-self.gains.spool * self.handling.dt)
         return self.send(plan, Command(self.actuators.throttle(plan.drives, thrusts, share), targets))
 

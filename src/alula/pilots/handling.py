@@ -34,9 +34,12 @@ class Handling(NamedTuple):
     def of(airframe: Airframe, statics: Statics, dt: float) -> Handling:
         lag = max(float(np.mean(rotor.lag or 0.0)) for rotor in airframe.rotors)
         rotor_lag = max(lag / np.clip(lag / QUICK_ROTOR, 1, MOST_LEAD), dt / 2)
-        servo = airframe.servo if statics.mix[len(airframe.rotor) :].any() else None
+        servo, count = airframe.servo, len(airframe.rotor)
+        by_thrust, by_joints = (np.abs(part[:, 3:5]).sum(axis=0) for part in np.split(statics.mix, [count]))
+        if not statics.reach and (by_joints < by_thrust).all():
+            servo = None  # any joints serve only yaw, whose loop is slower anyway
         servo_lag = 2 * servo.damping / servo.natural_frequency if servo else 0.0
-        delay = max(rotor_lag, servo_lag) + 0.7 * airframe.latency + dt
+        delay = max(rotor_lag, servo_lag) + airframe.latency + dt
         spare = (statics.headroom - 1) * GRAVITY
         roll, pitch, yaw = statics.authority
         brake = min(0.5 * GRAVITY * np.sqrt(statics.headroom**2 - 1), 0.7 * spare, 0.3 / delay, 4.0)

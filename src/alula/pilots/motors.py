@@ -60,7 +60,9 @@ class Motors(Interface):
 
     def policy(self, rng: np.random.Generator) -> Policy:
         inputs = features.ERRORS + features.CONTEXT + self.action_size
-        return Policy(MLP((inputs, *self.hidden, self.action_size), rng), np.zeros(len(Gains._fields), np.float32))
+        return Policy(
+            MLP((inputs, *self.hidden, self.action_size), rng), np.zeros(len(Gains._fields), np.float32)
+        )
 
     def tuned(self, tuning: Array) -> Self:
         return replace(self, controller=self.controller.tuned(tuning))
@@ -68,21 +70,31 @@ class Motors(Interface):
     def reset(self) -> Memory:
         return Memory(self.controller.reset(), ZERO, ZERO)
 
-    def observe(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, tuple[Plan, Vec, Vec]]:
+    def observe(
+        self, memory: Memory, estimate: Estimate, setpoint: Setpoint
+    ) -> tuple[Array, tuple[Plan, Vec, Vec]]:
         handling = self.controller.handling
-        trimmed = setpoint._replace(position=setpoint.position + memory.shift, attitude=setpoint.attitude.turned(memory.turn))
+        trimmed = setpoint._replace(
+            position=setpoint.position + memory.shift, attitude=setpoint.attitude.turned(memory.turn)
+        )
         plan = self.controller.plan(memory.controller, estimate, trimmed)
         angle = plan.errors.attitude - memory.turn
         if handling.reach is None:
             angle = Vec(0.0, 0.0, angle.z)
-        keep = jnp.where(plan.memory.observer.held(handling), 0.0, 1.0)
+        keep = jnp.where(plan.memory.observer.held, 0.0, 1.0)
 
         def integrate(trim: Vec, error: Vec) -> Vec:
             near = TRIM_RANGE**2 / (TRIM_RANGE**2 + error.dot(error))
             return (trim * keep + error * (near * TRIM_RATE * handling.dt)).limit(MOST_TRIM)
 
-        shift, turn = integrate(memory.shift, setpoint.position - estimate.position), integrate(memory.turn, angle)
-        spools = [(drive.spool - hover) * 4 for drive, hover in zip(plan.drives, self.controller.actuators.hover, strict=True)]
+        shift, turn = (
+            integrate(memory.shift, setpoint.position - estimate.position),
+            integrate(memory.turn, angle),
+        )
+        spools = [
+            (drive.spool - hover) * 4
+            for drive, hover in zip(plan.drives, self.controller.actuators.hover, strict=True)
+        ]
         angles = [drive.angle for drive in plan.drives if drive.angle is not None]
         observation = features.errors(plan, handling) + features.context(plan) + spools + angles
         return jnp.stack(observation), (plan, shift, turn)
@@ -92,12 +104,16 @@ class Motors(Interface):
         actuators = self.controller.actuators
         levers, swings = Command.unstacked(jnp.tanh(action), len(actuators.hover))
         throttle = tuple(
-            hover + lever * jnp.where(lever > 0, 1 - hover, hover) for hover, lever in zip(actuators.hover, levers, strict=True)
+            hover + lever * jnp.where(lever > 0, 1 - hover, hover)
+            for hover, lever in zip(actuators.hover, levers, strict=True)
         )
         targets: tuple = ()
         if joints := actuators.joints:
             angles = (drive.angle for drive in plan.drives if drive.angle is not None)
-            targets = tuple(clip(0.8 * a + swing, joints.low, joints.high) for a, swing in zip(angles, swings, strict=True))
+            targets = tuple(
+                clip(0.8 * a + swing, joints.low, joints.high)
+                for a, swing in zip(angles, swings, strict=True)
+            )
         memory, command = self.controller.send(plan, Command(throttle, targets))
         return Memory(memory, shift, turn), command
 

@@ -1,4 +1,11 @@
-"""A disturbance observer, in place of integrators: a distant setpoint cannot wind it up."""
+"""A disturbance observer, in place of integrators: a distant setpoint cannot wind it up.
+
+The ground can, because its reaction looks like a disturbance. Two signs give it away:
+
+- *held*: the vehicle does not turn though it is asked to. The estimates are dropped.
+- *pressed*: it stays put above its setpoint. The estimates stop growing, or they would lean it against the
+  friction of its feet until it tips over. The vertical one runs on, so in the air this always ends.
+"""
 
 from __future__ import annotations
 
@@ -15,9 +22,12 @@ from alula.pilots.handling import Handling
 from alula.sensors.estimate import Estimate
 
 MOST_PUSH = 0.7 * GRAVITY  # m/s²
-STILL, URGED = 0.08, 0.2  # rad/s, as measured and as wanted
-PATIENCE = 5.0  # delays for which a vehicle may be still though urged, before it counts as held
-FORGETTING = 100.0  # 1/s, while held
+STILL_RATE, URGED_RATE = 0.08, 0.2  # rad/s, as measured and as wanted
+SLUGGISH = 0.3  # share of the wanted roll and pitch rate below which they count as still too
+STILL_SPEED, PROPPED = 0.07, 0.003  # m/s, and m above the setpoint
+PATIENCE, PRESSING_TIME = 5.0, 0.4  # over which the signs are averaged, in delays and in s
+MOSTLY = 0.65  # the share of that time for which a sign must show
+MOST_TWIST = 0.7  # of the authority
 
 
 class Observer(NamedTuple):
@@ -27,31 +37,56 @@ class Observer(NamedTuple):
     expected: Acceleration = Acceleration(ZERO, ZERO)  # from the model, delayed by the latency
     velocity: Vec = ZERO
     rates: Vec = ZERO
-    stuck: Scalar = 0.0  # s
+    stuck: Scalar = 0.0
+    pressing: Scalar = 0.0
     running: Scalar = 0.0  # 1 when the last step's measurements are in hand
 
-    def update(self, estimate: Estimate, modelled: Acceleration, gains: Gains, handling: Handling) -> Observer:
+    @property
+    def held(self) -> Array | bool:
+        return self.stuck > MOSTLY
+
+    @property
+    def pressed(self) -> Array | bool:
+        return self.pressing > MOSTLY
+
+    def update(
+        self, estimate: Estimate, modelled: Acceleration, gains: Gains, handling: Handling
+    ) -> Observer:
         dt, running = handling.dt, self.running > 0
         blend = jnp.where(running, dt / (1.5 * dt + handling.latency), 1.0)
-        expected = Acceleration(*(old + (new - old) * blend for old, new in zip(self.expected, modelled, strict=True)))
-        push, twist = self.disturbance
-        linear = estimate.velocity - self.velocity - (expected.linear + push) * dt
-        angular = estimate.rates - self.rates - (expected.angular + twist) * dt
+        expected = Acceleration(
+            *(old + (new - old) * blend for old, new in zip(self.expected, modelled, strict=True))
+        )
+        (push, twist), free = self.disturbance, jnp.where(self.pressed, 0.0, dt)
+        linear = estimate.velocity - self.velocity - (expected.linear + push) * Vec(free, free, dt)
+        angular = estimate.rates - self.rates - (expected.angular + twist) * free
         linear, angular = select(running, (linear, angular), (ZERO, ZERO))
         push += linear * Vec(gains.side_observer, gains.side_observer, gains.lift_observer)
         twist += angular * Vec(gains.tilt_observer, gains.tilt_observer, gains.yaw_observer)
 
-        # The ground's reaction looks like a disturbance, but it will be gone at take-off.
-        keep = jnp.where(self.held(handling), 1 / (1 + FORGETTING * dt), 1.0)
+        keep = jnp.where(self.held, 0.5, 1.0)
         push = (push * Vec(keep, keep, 1.0)).limit(MOST_PUSH)
-        twist = (twist * keep).map(lambda value, most: clip(value, -most, most), handling.authority)
-        return Observer(Acceleration(push, twist), expected, estimate.velocity, estimate.rates, self.stuck, 1.0)
+        twist = (twist * keep).map(
+            lambda value, most: clip(value, -most, most), handling.authority * MOST_TWIST
+        )
+        measured = {"velocity": estimate.velocity, "rates": estimate.rates}
+        return self._replace(
+            disturbance=Acceleration(push, twist), expected=expected, running=1.0, **measured
+        )
 
-    def urged(self, wanted_rates: Vec, handling: Handling) -> Observer:
-        """Time how long the vehicle has not turned though asked to, as when it stands on a slope."""
-        still = self.rates.dot(self.rates) < STILL**2
-        urged = wanted_rates.dot(wanted_rates) > URGED**2
-        return self._replace(stuck=jnp.where(still & urged, self.stuck + handling.dt, 0.0))
+    def urged(self, miss: Vec, wanted_rates: Vec, handling: Handling) -> Observer:
+        """Look for the ground, in how the vehicle answers what the loops ask of it."""
+        stuck = (self.rates.dot(self.rates) < STILL_RATE**2) & (
+            wanted_rates.dot(wanted_rates) > URGED_RATE**2
+        )
+        tilting, wanted = (rates.x * rates.x + rates.y * rates.y for rates in (self.rates, wanted_rates))
+        stuck |= (tilting < SLUGGISH**2 * wanted) & (wanted > URGED_RATE**2)
+        propped = (self.velocity.dot(self.velocity) < STILL_SPEED**2) & (miss.z < -PROPPED)
 
-    def held(self, handling: Handling) -> Array | bool:
-        return self.stuck > PATIENCE * handling.delay
+        def averaged(mean: Scalar, sign: Array | bool, time: Scalar) -> Scalar:
+            return mean + (jnp.where(sign, 1.0, 0.0) - mean) * (handling.dt / time)
+
+        return self._replace(
+            stuck=averaged(self.stuck, stuck, PATIENCE * handling.delay),
+            pressing=averaged(self.pressing, propped, PRESSING_TIME),
+        )

@@ -67,7 +67,9 @@ class Residual(Interface):
     def act(self, context: Plan, action: Array) -> tuple[Memory, Command]:
         correction = jnp.unstack(jnp.tanh(action) * self.bound)
         linear = context.wanted.linear + Vec(*correction[:3]) * 4.0
-        angular = context.wanted.angular + Vec(*correction[3:]) * features.torque_unit(self.controller.handling)
+        angular = context.wanted.angular + Vec(*correction[3:]) * features.torque_unit(
+            self.controller.handling
+        )
         return self.controller.act(context, Acceleration(linear, angular))
 
     def coast(self, memory: Memory) -> tuple[Memory, Command]:

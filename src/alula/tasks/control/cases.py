@@ -67,8 +67,9 @@ def draw_path(case: Case, handling: Handling, gear: Gear, ground: Ground, dice: 
     shape = select(at_random, dice.cube() * Vec(0.7, 0.7, 0.3), Vec(dice.sign(), 0.5 * dice.sign(), 0.15))
     attitude, axis = Quat.about(UP, dice.uniform(-np.pi, np.pi)), UP
     if handling.reach is not None:
-        # The last quarter of the reach is left for feedback.
-        tilt = at_most(case.pose, 0.75 * handling.reach) * jnp.sqrt(dice.uniform(0.0, 1.0))
+        # Uniform over the cap of directions. The edge of a limited reach is left for feedback.
+        steepest = at_most(case.pose, jnp.where(handling.reach < 3.14, 0.75 * handling.reach, np.pi))
+        tilt = jnp.arccos(dice.uniform(jnp.cos(steepest), 1.0))
         attitude = attitude @ Quat.about(dice.bearing(), tilt)
         axis = (dice.bearing() * at_most(0.5 * handling.reach, 1.0)).raised(1.0).unit()
     swing = case.motion * dice.uniform() * at_most(0.3 * handling.yaw_brake / (pace * pace), 0.4)

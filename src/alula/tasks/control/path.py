@@ -25,7 +25,9 @@ class Path(NamedTuple):
         phase = self.pace * time
         sine, cosine = phase.map(jnp.sin), phase.map(jnp.cos)
         offset, size = self.amplitude * sine, jnp.abs(self.rise)
-        gone = jnp.where(time < self.wait, 0.0, jnp.where(self.climb == 0, size, (time - self.wait) * jnp.abs(self.climb)))
+        gone = jnp.where(
+            time < self.wait, 0.0, jnp.where(self.climb == 0, size, (time - self.wait) * jnp.abs(self.climb))
+        )
         climbing = (gone > 0) & (gone < size)
         return Setpoint(
             position=(self.centre + offset).raised(jnp.sign(self.rise) * clip(gone, 0.0, size)),

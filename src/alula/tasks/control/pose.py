@@ -41,7 +41,7 @@ TUMBLING = 40.0  # rad/s
 GLITCH = (1.0, 1.3)  # s: when the estimate jumps away, and back
 GLITCH_SIZES = (0.5, 0.5, 0.1, 0.0)  # m, m/s, rad, rad/s
 SPARE_LATENCY = 0.1  # s that the model has room to add
-TRAINING_JITTER = 0.015  # s
+TRAINING_JITTER = 0.02  # s
 
 
 class Weights(Settings):
@@ -122,14 +122,22 @@ class Pose(Task[Episode, State]):
     full: bool = eqx.field(static=True, default=True)  # with ground and glitches
 
     @classmethod
-    def of(cls, airframe: Airframe, interface: Interface, settings: PoseSettings, flown: Airframe | None = None) -> Self:
+    def of(
+        cls, airframe: Airframe, interface: Interface, settings: PoseSettings, flown: Airframe | None = None
+    ) -> Self:
         """The task for `airframe`. Another vehicle with as many rotors and joints may be `flown` in its place."""
         dt, statics, flown = 1 / settings.rate, analyse(airframe), flown or airframe
         handling = Handling.of(airframe, statics, dt)
         # A frame with little thrust to spare cannot also be heavy, weak and out of balance.
         slack = min(1.0, statics.headroom - 1)
-        spread = {key: value * (slack if key in ("mass", "balance", "thrust") else 1) for key, value in settings.randomization}
-        short, long = (ceil((max(flown.latency, 0.03) + more) / dt - 1e-6) + 1 for more in (TRAINING_JITTER, SPARE_LATENCY))
+        spread = {
+            key: value * (slack if key in ("mass", "balance", "thrust") else 1)
+            for key, value in settings.randomization
+        }
+        short, long = (
+            ceil((max(flown.latency, 0.03) + more) / dt - 1e-6) + 1
+            for more in (TRAINING_JITTER, SPARE_LATENCY)
+        )
         return as_arrays(
             cls(
                 interface=interface,
@@ -178,10 +186,14 @@ class Pose(Task[Episode, State]):
             mass=case.change.mass * (1 + case.payload * dice.uniform(case.least, 1.0)),
             latency=case.change.latency + case.jitter * dice.uniform(0.0, 1.0),
         )
-        vehicle = vary(self.vehicle, change, {key: size * case.spread for key, size in self.spread.items()}, dice)
+        vehicle = vary(
+            self.vehicle, change, {key: size * case.spread for key, size in self.spread.items()}, dice
+        )
         if pack := vehicle.battery:
             drained = pack.rotor_current * len(vehicle.rotors) * case.drain
-            vehicle = vehicle._replace(battery=pack._replace(capacity=jnp.where(drained > 0, drained, pack.capacity)))
+            vehicle = vehicle._replace(
+                battery=pack._replace(capacity=jnp.where(drained > 0, drained, pack.capacity))
+            )
         ground, lie = draw_ground(case, dice)
         path, bearing = draw_path(case, self.handling, vehicle.gear, ground, dice), dice.bearing()
         glitch = Errors(*(dice.direction() * (case.glitch * size) for size in GLITCH_SIZES))
@@ -207,7 +219,9 @@ class Pose(Task[Episode, State]):
         )
         sent = jnp.tile(command.stacked(), (len(episode.taps) - 1, 1))
         gusts = Gusts.draw(dice) if self._windy else None
-        return World(episode, State(0.0, flight, self.interface.reset(), sent, gusts, self.estimator.draw_bias(dice)))
+        return World(
+            episode, State(0.0, flight, self.interface.reset(), sent, gusts, self.estimator.draw_bias(dice))
+        )
 
     def observe(self, world: World[Episode, State], noise: Array) -> View:
         episode, state = world
@@ -218,11 +232,17 @@ class Pose(Task[Episode, State]):
         setpoint, body = episode.path.at(time), state.flight.body
         estimate = self.estimator.estimate(state.flight, state.bias, jnp.unstack(noise), glitch)
         observation, plan = self.interface.observe(state.memory, estimate, setpoint)
-        hidden = [*(setpoint.position - body.position) * 0.3, *body.velocity * 0.5, *episode.force * (1 / self.vehicle.hover_thrust)]
+        hidden = [
+            *(setpoint.position - body.position) * 0.3,
+            *body.velocity * 0.5,
+            *episode.force * (1 / self.vehicle.hover_thrust),
+        ]
         critic = jnp.concatenate([observation, jnp.stack(hidden)])
         return View({"actor": observation, "critic": critic}, (plan, setpoint))
 
-    def step(self, world: World[Episode, State], view: View, action: Array, noise: Array) -> tuple[State, Outcome]:
+    def step(
+        self, world: World[Episode, State], view: View, action: Array, noise: Array
+    ) -> tuple[State, Outcome]:
         (episode, state), (plan, setpoint) = world, view.context
         vehicle, wind, draws = episode.vehicle, episode.wind, jnp.unstack(noise)
         memory, command = self.interface.act(plan, action)
@@ -251,16 +271,24 @@ class Pose(Task[Episode, State]):
             position, attitude = position + offset.position, attitude.turned(offset.attitude)
         target = goal.position
         if episode.ground:  # a landing's setpoint goes on into the ground
-            target = target.raised(at_least(episode.vehicle.gear.height - target.dot(episode.ground.normal), 0.0))
+            target = target.raised(
+                at_least(episode.vehicle.gear.height - target.dot(episode.ground.normal), 0.0)
+            )
         if self.handling.reach is None:
-            return target - position, ZERO.raised(self.handling.thrust_frame(attitude).heading_to(goal.attitude))
+            return target - position, ZERO.raised(
+                self.handling.thrust_frame(attitude).heading_to(goal.attitude)
+            )
         return target - position, (attitude.inverse() @ goal.attitude).log()
 
-    def rewards(self, body: Body, goal: Setpoint, miss: Vec, angle: Vec, change: Command) -> dict[str, Scalar]:
+    def rewards(
+        self, body: Body, goal: Setpoint, miss: Vec, angle: Vec, change: Command
+    ) -> dict[str, Scalar]:
         # A training window is shorter than a long jump, so the speed on the way is rewarded as well.
         handling, distance, turn = self.handling, miss.norm(0.003), angle.norm(0.01)
         velocity = (miss * approach(distance, 2.0, handling.brake)).limit(TOP_SPEED) + goal.velocity
-        rates = (angle * approach(turn, 2.0, handling.yaw_brake)).limit(at_most(handling.turn_rate, TOP_YAW_RATE))
+        rates = (angle * approach(turn, 2.0, handling.yaw_brake)).limit(
+            at_most(handling.turn_rate, TOP_YAW_RATE)
+        )
         costs = {
             "position": 0.3 * jnp.log1p(distance / 0.1),
             "velocity": (velocity - body.velocity).norm(0.05),
@@ -288,5 +316,16 @@ def _curriculum(handling: Handling) -> Case:
     moving = calm._replace(motion=1.2, improvise=1.0)
     jump = near._replace(distance=8.0, turn=np.pi)
     throw = near._replace(tilt=1.8, speed=3.5, spin=3.5, idle=1.0, turn=np.pi)
-    cases = [calm._replace(pose=0.0), calm, near, near, moving, moving, moving, moving._replace(pose=0.0), jump, throw]
+    cases = [
+        calm._replace(pose=0.0),
+        calm,
+        near,
+        near._replace(pose=np.pi),
+        moving,
+        moving,
+        moving,
+        moving._replace(pose=0.0),
+        jump,
+        throw,
+    ]
     return jax.tree.map(lambda *rows: np.array(rows), *cases)

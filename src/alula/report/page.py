@@ -1,0 +1,62 @@
+"""report.html: one file that needs no network."""
+
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from alula.airframes.schema import Airframe, unit
+from alula.assess.evaluation import Evaluation
+from alula.assess.flights import Track
+from alula.report.tables import case_rows, conditions, margin_rows
+
+FRAME_RATE, LONGEST = 25, 20.0  # Hz, and s of a track that are shown
+MOST_POINTS = 2000  # on a learning curve
+
+
+def render(
+    evaluation: Evaluation, airframe: Airframe, rate: int, curves: dict[str, list[float]], subtitle: str
+) -> str:
+    stride = rate // FRAME_RATE
+    frames = slice(0, round(LONGEST * rate), stride)
+    every = 1 + len(curves.get("reward", ())) // MOST_POINTS
+    data = {
+        "dt": stride / rate,
+        "every": every,
+        "curves": {name: _short(values[::every]) for name, values in curves.items()},
+        "rotors": [
+            {
+                "position": rotor.position,
+                "axis": unit(rotor.axis).tolist(),
+                "hinge": rotor.tilt_axis and unit(rotor.tilt_axis).tolist(),
+                "radius": rotor.radius or airframe.arm * min(0.45, 0.9 * np.sin(np.pi / len(airframe.rotor))),
+            }
+            for rotor in airframe.rotors
+        ],
+        "arm": airframe.arm,
+        "tracks": {
+            name: {case: _track(track, frames) for case, track in check.tracks.items()}
+            for name, check in evaluation.checks.items()
+        },
+    }
+    templates = Environment(loader=PackageLoader("alula.report"), autoescape=True, undefined=StrictUndefined)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates.get_template("report.html").render(
+        title=f"{evaluation.task} on {airframe.name}",
+        subtitle=subtitle,
+        evaluation=evaluation,
+        conditions=conditions(evaluation),
+        tables=[case_rows(evaluation), margin_rows(evaluation)],
+        non_finite=int(sum(curves.get("non_finite", ()))),
+        data=data,
+        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
+    )
+
+
+def _short(values: Any) -> list[Any]:
+    return np.asarray(values, float).round(4).tolist()
+
+
+def _track(track: Track, frames: slice) -> dict[str, list[Any]]:
+    return {name: _short(column[frames]) for name, column in track._asdict().items() if name != "failed"}

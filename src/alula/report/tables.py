@@ -1,0 +1,57 @@
+"""An evaluation as rows of text, for the terminal and the page alike."""
+
+from math import degrees
+
+from alula.assess.check import Margin, Result
+from alula.assess.evaluation import Evaluation
+
+Rows = list[list[str]]
+
+
+def conditions(evaluation: Evaluation) -> str:
+    policy = evaluation.policy
+    return (
+        f"In simulation. An episode succeeds if it does not crash and ends within {100 * policy.limits.position:.3g} cm "
+        f"and {degrees(policy.limits.attitude):.3g}° after {policy.seconds:g} s; {100 * policy.limits.success:.4g}% must."
+    )
+
+
+def case_rows(evaluation: Evaluation) -> Rows:
+    """The first row is the header."""
+    checks = evaluation.checks
+
+    def cells(result: Result) -> list[str]:
+        return [
+            f"{result.success:.1%}",
+            f"{100 * result.rms_error:.2f}",
+            f"{100 * result.position_error:.2f}",
+        ]
+
+    rows = [["case", *(f"{name}\n{figure}" for name in checks for figure in ("success", "RMS cm", "end cm"))]]
+    rows += [
+        [case, *(cell for c in checks.values() for cell in cells(c.cases[case]))]
+        for case in evaluation.policy.cases
+    ]
+    return [*rows, ["all", *(cell for check in checks.values() for cell in cells(check.overall))]]
+
+
+def margin_rows(evaluation: Evaluation) -> Rows:
+    """The first row is the header."""
+    checks = evaluation.checks
+    rows = [["still flies with", *checks]]
+    for name in evaluation.policy.margins:
+        spans = (
+            " to ".join(_margin(name, *side) for side in check.margins[name].items())
+            for check in checks.values()
+        )
+        rows.append([name.replace("_", " "), *spans])
+    if "throw" in evaluation.policy.cases:
+        rows.append(
+            ["a throw, losing", *(f"{check.cases['throw'].height_lost:.2f} m" for check in checks.values())]
+        )
+    return rows
+
+
+def _margin(name: str, side: str, margin: Margin) -> str:
+    beyond = "" if margin.found else {"lowest": "≤", "highest": "≥"}[side]
+    return f"{beyond}+{1000 * margin.value:.0f} ms" if name == "latency" else f"{beyond}{margin.value:.3g}×"

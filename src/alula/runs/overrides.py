@@ -1,0 +1,64 @@
+"""Changing any setting by its dotted key."""
+
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from alula.core.errors import InputError
+from alula.core.settings import Settings, table_type
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` pairs. A value is TOML, or else a bare word."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, text = map(str.strip, assignment.partition("="))
+        if not (key and equals and text):
+            raise InputError(f"--set {assignment}: write KEY=VALUE, such as learner.updates=300")
+        try:
+            settings[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[key] = text
+    return settings
+
+
+def full_key(key: str, tables: Mapping[str, type[Settings]]) -> list[str]:
+    """The path of the one setting whose key ends in `key`. Numbers count from 1, as in airframe.rotor.2.lag."""
+    parts = key.replace("[", ".").replace("]", "").split(".")
+    words = [part for part in parts if not part.isdigit()]
+    known = [["seed"], *(path for name, table in tables.items() for path in _paths([name], table))]
+    matches = [path for path in known if path[-len(words) :] == words]
+    if len(matches) > 1:
+        raise InputError(f"--set {key}: could mean {' or '.join(map('.'.join, matches))}; give the whole key")
+    if not matches:
+        endings = {".".join(path[-len(words) :]): ".".join(path) for path in reversed(known)}
+        close = get_close_matches(".".join(words).lower(), endings, n=1)
+        fix = f"did you mean '{endings[close[0]]}'?" if close else "a run's recipe.toml shows the keys"
+        raise InputError(f"--set {key}: unknown key; {fix}")
+    return matches[0][: -len(words)] + parts
+
+
+def assign(table: dict[str, Any], path: list[str], value: Any) -> None:
+    node: Any = table
+    for depth, key in enumerate(path, start=1):
+        index: Any = key
+        if isinstance(node, list):
+            if not key.isdigit() or not 1 <= int(key) <= len(node):
+                raise InputError(
+                    f"--set {'.'.join(path)}: put a number from 1 to {len(node)} after '{path[depth - 2]}'"
+                )
+            index = int(key) - 1
+        elif not isinstance(node, dict) or key.isdigit():
+            raise InputError(f"--set {'.'.join(path)}: set the whole of {'.'.join(path[: depth - 1])}")
+        if depth == len(path):
+            node[index] = value
+        else:
+            node = node[index] if isinstance(node, list) else node.setdefault(index, {})
+
+
+def _paths(prefix: list[str], table: type[Settings]) -> Iterator[list[str]]:
+    for name, field in table.model_fields.items():
+        yield [*prefix, name]
+        if inner := table_type(field.annotation):
+            yield from _paths([*prefix, name], inner)
