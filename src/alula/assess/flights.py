@@ -11,6 +11,7 @@ from jax import Array
 from alula.core.chance import Dice
 from alula.core.rollout import Worlds, draw_noise, pack, rollout
 from alula.core.task import Outcome, Policy, View, World
+from alula.core.traces import stored_jit
 from alula.tasks.control.cases import Case
 from alula.tasks.control.pose import Pose
 
@@ -45,6 +46,7 @@ class Track(NamedTuple):
 
 def fly(task: Pose, policy: Policy, trials: Sequence[Trial], seed: int) -> Iterator[tuple[int, Track]]:
     """Each trial's index and track, the longest first. The same seed gives every policy the same episodes."""
+    task, policy = jax.device_put((task, policy))
     rng = np.random.default_rng([seed, STREAM])
     steps = [round(trial.seconds / float(task.vehicle.dt)) for trial in trials]
     order = sorted(range(len(trials)), key=lambda index: -steps[index])
@@ -63,7 +65,7 @@ def fly(task: Pose, policy: Policy, trials: Sequence[Trial], seed: int) -> Itera
             yield index, Track.of(rows[: steps[index], :, lane])
 
 
-@jax.jit
+@stored_jit
 def _start(task: Pose, cases: Case, key: Array) -> Worlds:
     return pack(
         jax.vmap(lambda case, key: task.start(case, Dice(key)), out_axes=-1)(
@@ -72,7 +74,7 @@ def _start(task: Pose, cases: Case, key: Array) -> Worlds:
     )
 
 
-@jax.jit
+@stored_jit
 def _advance(task: Pose, policy: Policy, worlds: Worlds, key: Array) -> tuple[object, Array]:
     def record(world: World, view: View, outcome: Outcome) -> Array:
         flight, goal = world.state.flight, world.episode.path.at(world.state.steps * task.vehicle.dt)

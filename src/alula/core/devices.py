@@ -1,6 +1,7 @@
 """Process-wide JAX settings. Importing Alula changes none; the command line calls `configure`."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -16,8 +17,22 @@ def cache_folder() -> Path:
     return Path(os.environ.get("ALULA_CACHE") or user_cache_path("alula"))
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def configured() -> bool:
+    """Whether compiled programs are being kept in Alula's cache folder."""
+    import jax
+
+    return jax.config.values["jax_compilation_cache_dir"] == str(cache_folder() / "programs")
+
+
 def configure() -> None:
-    """Make JAX fast for flight. Call it before JAX first computes anything; your own flags still win."""
+    """Make JAX fast for flight. Call it before JAX first computes anything; your own flags still win.
+
+    It sets compiler flags, makes each CPU core a device, and keeps compiled programs in `cache_folder`.
+    """
     flags = f"--xla_cpu_prefer_vector_width=512 --xla_backend_extra_options={CPU_OPTIONS}"
     if flags not in os.environ.get("XLA_FLAGS", ""):
         os.environ["XLA_FLAGS"] = f"{flags} {os.environ.get('XLA_FLAGS', '')}".strip()
@@ -25,8 +40,11 @@ def configure() -> None:
 
     import jax
 
+    if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ["XLA_FLAGS"]:
+        with suppress(RuntimeError):  # JAX has started already
+            jax.config.update("jax_num_cpu_devices", cores())
     jax.config.update("jax_default_matmul_precision", "highest")
-    if jax.config.jax_compilation_cache_dir is None:
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder()))
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "programs"))
         jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)

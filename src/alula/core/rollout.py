@@ -9,6 +9,7 @@ from jaxtyping import Float
 
 from alula.core.batch import Packed
 from alula.core.task import Outcome, Policy, Task, View, World
+from alula.core.traces import stored_jit
 
 Worlds = World[Packed, Packed]
 Record = TypeVar("Record")
@@ -18,8 +19,8 @@ def pack(worlds: World) -> Worlds:
     return World(Packed.of(worlds.episode), Packed.of(worlds.state))
 
 
-@jax.jit(static_argnames="count")
-def reset(task: Task, key: Array, count: int) -> Worlds:
+@stored_jit
+def reset(task: Task, key: Array, *, count: int) -> Worlds:
     return pack(jax.vmap(task.reset, out_axes=-1)(jax.random.split(key, count)))
 
 

@@ -20,6 +20,7 @@ from alula.core.rollout import Worlds, draw_noise, reset, rollout
 from alula.core.settings import Settings
 from alula.core.spatial import select, total
 from alula.core.task import Outcome, Policy, Task, View, World
+from alula.core.traces import stored_jit
 from alula.learn.critic import lambda_returns
 from alula.learn.guards import finite, finite_gradient, limit_gradient
 from alula.networks.mlp import MLP
@@ -65,14 +66,14 @@ def train(task: Task, settings: ApgSettings, seed: int) -> Iterator[tuple[Policy
     """The policy after each update, with that update's figures."""
     if not task.differentiable or task.actions.choices:
         raise InputError("apg needs a differentiable task with continuous actions")
-    task, rng = task.for_training(), np.random.default_rng(seed)
-    learning = _begin(task, settings, rng)
+    task, rng = jax.device_put(task.for_training()), np.random.default_rng(seed)
+    learning = jax.device_put(_begin(task, settings, rng))
     for index in range(settings.updates):
         rate = settings.learning_rate * (0.51 + 0.49 * np.cos(np.pi * index / settings.updates))
         knobs = np.float32([rate, settings.outlier, settings.discount])
         start_key, noise_key = rng.integers(2**32, size=(2, 2), dtype=np.uint32)
-        fresh = reset(task, start_key, settings.worlds)
-        learning, figures = _update(task, learning, fresh, noise_key, knobs, settings.horizon)
+        fresh = reset(task, start_key, count=settings.worlds)
+        learning, figures = _update(task, learning, fresh, noise_key, knobs, horizon=settings.horizon)
         yield learning.policy, figures
 
 
@@ -81,7 +82,7 @@ def _begin(task: Task, settings: ApgSettings, rng: np.random.Generator) -> Learn
         return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
 
     policy, critic = task.policy(rng), None
-    worlds = zeros(reset.eval_shape(task, np.zeros(2, np.uint32), settings.worlds))
+    worlds = reset(task, np.zeros(2, np.uint32), count=settings.worlds)
     if settings.critic:
         seen = jax.eval_shape(
             _look, task, policy, worlds, np.zeros((task.noise_size, settings.worlds), np.float32)
@@ -91,9 +92,9 @@ def _begin(task: Task, settings: ApgSettings, rng: np.random.Generator) -> Learn
     return Learning(policy, moments, critic, critic_moments, worlds, np.ones(settings.worlds, bool))
 
 
-@jax.jit(static_argnames="horizon")
+@stored_jit
 def _update(
-    task: Task, learning: Learning, fresh: Worlds, key: Array, knobs: Array, horizon: int
+    task: Task, learning: Learning, fresh: Worlds, key: Array, knobs: Array, *, horizon: int
 ) -> tuple[Learning, dict[str, Array]]:
     policy, moments, critic, critic_moments, worlds, ended = learning
     (rate, outlier, discount), count = knobs, len(ended)

@@ -17,7 +17,9 @@ from alula.physics.body import Symmetric
 from alula.pilots.actuators import Acceleration, Drive, Joints
 
 WIDE_REACH = np.pi / 3  # beyond this tilt some rotor may have no force to make, and so no angle
-FIRMNESS = 1.5  # of hover thrust: how hard rotors push against each other to keep their angles
+# Of hover thrust: how hard rotors push against each other to keep their angles, with the force along the
+# body's z axis and across it. Above 1 the joints splay, which wastes thrust.
+FIRMNESS = (0.6, 1.5)
 STOP_MARGIN = 0.7  # rad from its stops at which a joint is kept, when it is free to choose
 UNWIND_MARGIN = 0.3  # rad past a stop that must be wanted before a joint goes the long way round
 JOINT_STEP = 0.5  # rad by which a target may move in one step
@@ -53,7 +55,7 @@ class Allocator(NamedTuple):
         """Thrusts, and the joints' new targets."""
         shares = jnp.dot(self.mix, wanted.stacked())
         if joints and self.internal is not None:
-            shares += jnp.dot(self.internal, self._preferred(drives, joints))
+            shares += jnp.dot(self.internal, self._preferred(wanted.linear, drives, joints))
         values = jnp.unstack(shares)
         along, across = list(values[: len(drives)]), iter(values[len(drives) :])
         if self.internal is None:
@@ -87,11 +89,13 @@ class Allocator(NamedTuple):
         most = at_least(reduce(at_most, map(fits, shares, self.yaw, drives)), 0.0)
         return [share + part * clip(yaw, -most, most) for share, part in zip(shares, self.yaw, strict=True)]
 
-    def _preferred(self, drives: Sequence[Drive], joints: Joints) -> jnp.ndarray:
+    def _preferred(self, force: Vec, drives: Sequence[Drive], joints: Joints) -> jnp.ndarray:
         """Each rotor pushing about the way it points, and away from its stops."""
+        sideways = 1 - force.z * force.z / (force.dot(force) + 1e-6)
+        firmness = GRAVITY * (FIRMNESS[0] + (FIRMNESS[1] - FIRMNESS[0]) * sideways)
         along, across = [], []
         for drive, lift in zip(drives, self.lift, strict=True):
-            push = FIRMNESS * GRAVITY * lift
+            push = firmness * lift
             if drive.angle is None:
                 along.append(push)
             else:

@@ -44,8 +44,13 @@ class Gains(NamedTuple):
         rate = min(0.8 / delay, 22.0)
         velocity, climb = min(rate * (0.22 if handling.reach is None else 0.3), 4.0), min(0.35 * rate, 4.5)
         rotor_drag = (airframe.aero and airframe.aero.rotor_drag or 0.0) * len(airframe.rotor)
+
+        def watchful(authority: Scalar) -> float:
+            """The nimbler the frame, the harder a small imbalance turns it."""
+            return rate * min(0.1 + 0.3 * float(authority) ** 0.5 * delay, 0.5)
+
         return Gains(
-            position=0.45 * velocity,
+            position=velocity * (0.45 if handling.reach is None else 0.55),
             height=0.45 * climb,
             velocity=velocity,
             climb=climb,
@@ -53,10 +58,10 @@ class Gains(NamedTuple):
             heading=0.2 * rate,
             tilt_rate=rate,
             yaw_rate=0.55 * rate,
-            side_observer=velocity * (1.0 if handling.reach is None else 0.7),
+            side_observer=velocity,
             lift_observer=0.8 * climb,
-            tilt_observer=0.25 * rate,
-            yaw_observer=0.2 * rate,
+            tilt_observer=watchful(handling.authority.x),
+            yaw_observer=watchful(handling.authority.z),
             spool=1 / handling.rotor_lag,
             drag=(sum((airframe.drag or (0.0,))[:2]) / 2 + rotor_drag) / airframe.mass,
             foresight=airframe.latency + handling.dt / 2,

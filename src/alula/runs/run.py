@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 
 from alula.airframes.schema import Airframe
-from alula.assess.check import Check, check
+from alula.assess.check import check
 from alula.assess.evaluation import Evaluation
 from alula.core.errors import InputError, lookup
 from alula.export.c import to_c
 from alula.pilots.pilot import Pilot
-from alula.pilots.residual import Residual, ResidualSettings
-from alula.runs.background import in_background
+from alula.runs.baselines import checking_baselines
 from alula.runs.recipe import Recipe, read_recipe
 from alula.runs.registry import BUNDLED
 from alula.store.arrays import read_arrays
@@ -60,10 +59,10 @@ class Run:
         for part, fixed in _FIXED.items():
             if fixed(recipe, flown) != fixed(self.recipe, self.recipe.airframe):
                 raise InputError(f"--set: {part} cannot change after training; train again with it")
-        baselines = in_background(lambda: check_baselines(recipe, flown))
-        task = recipe.build_task(self.pilot.interface, flown)
-        result = check(task, self.pilot.policy, recipe.check, recipe.seed, progress)
-        return Evaluation(recipe.task.name, recipe.seed, result, baselines.result())
+        with checking_baselines(recipe, flown) as baselines:
+            task = recipe.build_task(self.pilot.interface, flown)
+            result = check(task, self.pilot.policy, recipe.check, recipe.seed, progress)
+            return Evaluation(recipe.task.name, recipe.seed, result, baselines.result())
 
     def export(self, to: str, out: str | Path, force: bool = False) -> list[Path]:
         """Write the pilot for a target. Files that exist are replaced only with `force`."""
@@ -99,11 +98,3 @@ def load(run: str | Path) -> Run:
         recipe,
         read_arrays(folder / POLICY, Pilot(interface, interface.policy(np.random.default_rng(0)))),
     )
-
-
-def check_baselines(recipe: Recipe, flown: Airframe | None = None) -> dict[str, Check]:
-    # An untrained residual is the geometric controller. Of the same width, it shares the policy's program.
-    settings = recipe.interface.settings if recipe.interface.name == "residual" else ResidualSettings()
-    interface = Residual.of(recipe.airframe, 1 / recipe.task.settings.rate, settings)
-    policy = interface.policy(np.random.default_rng(0))
-    return {"geometric": check(recipe.build_task(interface, flown), policy, recipe.check, recipe.seed)}

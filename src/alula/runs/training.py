@@ -17,10 +17,10 @@ from alula.assess.check import check
 from alula.assess.evaluation import Evaluation
 from alula.pilots.pilot import Pilot
 from alula.report.page import render
-from alula.runs.background import in_background
+from alula.runs.baselines import checking_baselines
 from alula.runs.recipe import Recipe, resolve
 from alula.runs.registry import LEARNERS
-from alula.runs.run import Run, check_baselines
+from alula.runs.run import Run
 from alula.store.arrays import to_bytes
 from alula.store.folder import CURVES, METRICS, POLICY, RECIPE, REPORT, claim, write
 
@@ -54,14 +54,14 @@ def train(
     recipe = resolve(task, airframe, interface, algo, seed, settings)
     name = re.sub(r"[^\w-]+", "-", f"{recipe.task.name}-{recipe.airframe.name}")[:60]
     folder = claim(None if out is None else Path(out), name)
-    baselines = in_background(lambda: check_baselines(recipe))
-    pilot, curves = _learn(recipe, progress)
-    write(folder, {POLICY: to_bytes(pilot), RECIPE: recipe.to_toml(), CURVES: _to_csv(curves)})
+    with checking_baselines(recipe) as baselines:
+        pilot, curves = _learn(recipe, progress)
+        write(folder, {POLICY: to_bytes(pilot), RECIPE: recipe.to_toml(), CURVES: _to_csv(curves)})
 
-    progress("Checking", 0.0)
-    scored = recipe.build_task(pilot.interface)
-    result = check(scored, pilot.policy, recipe.check, recipe.seed, lambda done: progress("Checking", done))
-    evaluation = Evaluation(recipe.task.name, recipe.seed, result, baselines.result())
+        progress("Checking", 0.0)
+        scored = recipe.build_task(pilot.interface)
+        result = check(scored, pilot.policy, recipe.check, recipe.seed, lambda done: progress("Checking", done))
+        evaluation = Evaluation(recipe.task.name, recipe.seed, result, baselines.result())
     subtitle = f"{recipe.interface.name} interface, {recipe.learner.name} learner, seed {recipe.seed}"
     page = render(evaluation, recipe.airframe, recipe.task.settings.rate, curves, subtitle)
     write(folder, {METRICS: json.dumps(evaluation.to_json(), indent=2) + "\n", REPORT: page})

@@ -16,7 +16,7 @@ from alula.pilots.handling import Handling
 from alula.tasks.control.path import Path
 
 CRUISE_HEIGHT = 40.0  # m: room to recover from any throw
-EIGHT_PACE = 2 * np.pi / 5.5  # rad/s, for a figure-eight of 2 × 1 m
+TOP_PACE = 2.0  # rad/s, round a figure-eight of at most 2 × 1 m
 
 
 class Case(NamedTuple):
@@ -60,7 +60,7 @@ def draw_ground(case: Case, dice: Dice) -> tuple[Ground, Quat]:
 
 def draw_path(case: Case, handling: Handling, gear: Gear, ground: Ground, dice: Dice) -> Path:
     # Slow frames get slower paths, and weak ones smaller.
-    pace = at_most(EIGHT_PACE, 0.085 / handling.delay)
+    pace = at_most(TOP_PACE, 0.085 / handling.delay)
     size = case.motion * at_most(0.65 * handling.brake / (2 * pace * pace), 1.0)
     at_random = case.improvise > 0
     paces = select(at_random, (dice.cube() * 0.7 + Vec(1.5, 1.5, 1.5)) * pace, Vec(1.0, 2.0, 2.0) * pace)

@@ -1,0 +1,122 @@
+"""`jit` whose traces outlast the process.
+
+JAX's compile cache is keyed by the traced program, so every process must first trace it again. For a
+training step that takes longer than the training.
+"""
+
+import hashlib
+import io
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, wraps
+from importlib.metadata import version
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple, TypeVar, cast
+from uuid import uuid4
+
+import jax
+from jax import export
+
+from alula.core import devices
+
+MOST_TRACES = 500  # of under 1 MB each
+PACKAGES = ("alula", "builtins", "optax")  # whose source or version is in the key
+OPTIONS = ("jax_enable_x64", "jax_default_matmul_precision", "jax_default_prng_impl", "jax_threefry_partitionable")
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Signature(NamedTuple):
+    structure: Any
+    shapes: tuple[tuple[tuple[int, ...], Any], ...]
+    static: tuple[tuple[str, Any], ...]
+
+
+def stored_jit(function: F) -> F:
+    """For outermost calls. Positional arguments are pytrees of arrays, and keyword arguments are static.
+
+    Traces are stored only after `configure`, and never of a user's own classes, which may have changed.
+    """
+    programs: dict[_Signature, tuple[Callable[..., Any], Any]] = {}
+    compiling = Lock()
+
+    @wraps(function)
+    def call(*arguments: Any, **static: Any) -> Any:
+        leaves, structure = jax.tree.flatten(arguments)
+        signature = _Signature(structure, tuple((leaf.shape, leaf.dtype) for leaf in leaves), tuple(static.items()))
+        if signature not in programs:
+            with compiling:
+                programs[signature] = programs.get(signature) or _compile(function, signature)
+        program, layout = programs[signature]
+        return layout.unflatten(program(*leaves))
+
+    return cast(F, call)
+
+
+def _compile(function: Callable[..., Any], signature: _Signature) -> tuple[Callable[..., Any], Any]:
+    """A program over leaves, and the layout of its results."""
+    shapes, layouts = [jax.ShapeDtypeStruct(*shape) for shape in signature.shapes], []
+
+    @jax.jit
+    def flat(*leaves: Any) -> list[Any]:
+        results, layout = jax.tree.flatten(function(*signature.structure.unflatten(leaves), **dict(signature.static)))
+        layouts.append(layout)
+        return results
+
+    nodes = list(_nodes(signature.structure))
+    if not devices.configured() or any(kind.__module__.partition(".")[0] not in PACKAGES for kind, _ in nodes):
+        return flat.lower(*shapes).compile(), layouts[0]
+
+    facts = [_sources(), function.__module__, function.__name__, signature, jax.default_backend(), jax.device_count()]
+    facts += [jax.config.values[option] for option in OPTIONS]
+    path = devices.cache_folder() / "traces" / hashlib.sha256(repr(facts).encode()).hexdigest()
+    shared = [static for _, static in nodes]
+    try:
+        trace, layout = _read(path, shared)
+    except (OSError, EOFError, pickle.UnpicklingError):
+        trace, layout = export.export(flat)(*shapes).serialize(), layouts[0]
+        with suppress(OSError):  # a cache that cannot be written only costs time
+            _write(path, (trace, layout), shared)
+    return jax.jit(export.deserialize(trace).call).lower(*shapes).compile(), layout
+
+
+def _nodes(structure: Any) -> Iterator[tuple[type, Any]]:
+    """The type and static data of each node."""
+    if structure.node_data():
+        yield structure.node_data()
+    for child in structure.children():
+        yield from _nodes(child)
+
+
+@cache
+def _sources() -> str:
+    digest = hashlib.sha256(" ".join(map(version, ("jax", "jaxlib", "equinox", "optax"))).encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _write(path: Path, entry: Any, shared: list[Any]) -> None:
+    """Static data that the results share with the arguments is stored by its place: Equinox's does not pickle."""
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, value: Any) -> int | None:
+            return shared.index(value) if type(value) is tuple and value in shared else None
+
+    content, partial = io.BytesIO(), path.with_suffix(f".{uuid4().hex}")
+    Pickler(content).dump(entry)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    partial.write_bytes(content.getvalue())
+    partial.replace(path)
+    for stale in sorted(path.parent.iterdir(), key=lambda other: other.stat().st_mtime)[:-MOST_TRACES]:
+        stale.unlink()
+
+
+def _read(path: Path, shared: list[Any]) -> Any:
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, place: int) -> Any:
+            return shared[place]
+
+    return Unpickler(io.BytesIO(path.read_bytes())).load()
