@@ -38,9 +38,9 @@ class ApgSettings(Settings):
     """Episodes that run side by side."""
     horizon: int = Field(100, ge=2, le=5000)
     """Steps in a window."""
-    learning_rate: float = Field(5e-3, gt=0, le=1)
+    learning_rate: float = Field(7e-3, gt=0, le=1)
     """At the start; it falls along a cosine."""
-    outlier: float = Field(3.0, ge=1)
+    outlier: float = Field(6.0, ge=1)
     """The most that one world's gradient counts, over the typical one's."""
     critic: bool = False
     """Learn the value of what follows a window."""

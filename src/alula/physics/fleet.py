@@ -16,7 +16,9 @@ GPU_UNROLL = 5  # steps in one kernel
 
 
 @jax.jit(static_argnames="steps")
-def fly_fleet(vehicle: Vehicle, flights: Flight, commands: Command, steps: int, around: Surroundings = Surroundings()) -> Flight:  # noqa: B008
+def fly_fleet(
+    vehicle: Vehicle, flights: Flight, commands: Command, steps: int, around: Surroundings = Surroundings()
+) -> Flight:  # noqa: B008
     """Hold each vehicle's command for `steps` steps. `flights` and `commands` have an entry for each vehicle.
 
     The fleet is shared between all local devices.
@@ -29,11 +31,15 @@ def fly_fleet(vehicle: Vehicle, flights: Flight, commands: Command, steps: int, 
 
     def fly_tile(vehicle: Vehicle, around: Surroundings, tile: tuple[Flight, Command]) -> Flight:
         step = jax.vmap(partial(fly, vehicle, around=around))
-        return lax.fori_loop(0, steps, lambda _, now: step(now, tile[1]), tile[0], unroll=1 if on_cpu else GPU_UNROLL)
+        return lax.fori_loop(
+            0, steps, lambda _, now: step(now, tile[1]), tile[0], unroll=1 if on_cpu else GPU_UNROLL
+        )
 
     def fly_tiles(shared: Any, tiles: tuple[Flight, Command]) -> Flight:
         return lax.map(partial(fly_tile, *shared), tiles)
 
     split, mesh = PartitionSpec("fleet"), Mesh(devices, ("fleet",))
-    flown = jax.shard_map(fly_tiles, mesh=mesh, in_specs=(PartitionSpec(), split), out_specs=split)((vehicle, around), fleet)
+    flown = jax.shard_map(fly_tiles, mesh=mesh, in_specs=(PartitionSpec(), split), out_specs=split)(
+        (vehicle, around), fleet
+    )
     return jax.tree.map(lambda x: x.ravel()[:count], flown)

@@ -60,9 +60,9 @@ def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings
         wrench = vehicle.aero.add_to(wrench, airspeed, body.rates, list(zip(directions, speeds, strict=True)))
 
     if ground:
-        support, load = ground.support(body, vehicle.gear, vehicle.inertia, dt)
-        body = move(body, vehicle.inertia, wrench + support, dt, around.force)
-        body = ground.grip(body, vehicle.gear, vehicle.inertia, load, dt)
+        support = ground.support(body, vehicle.gear, vehicle.inertia, dt)
+        body = move(body, vehicle.inertia, wrench + support.wrench, dt, around.force)
+        body = ground.grip(body, vehicle.gear, vehicle.inertia, support, dt)
     else:
         body = move(body, vehicle.inertia, wrench, dt, around.force)
     return Flight(body, spools, joints, charge)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from alula.airframes.schema import GRAVITY
 from alula.core.spatial import Scalar, Vec, at_least, clip, total
 from alula.physics.body import Body, Inertia, Wrench
 
@@ -23,19 +24,34 @@ class Gear(NamedTuple):
     def feet(self) -> list[Vec]:
         return [Vec(x, y, -self.height) for x in (self.span, -self.span) for y in (self.span, -self.span)]
 
+    def sprung_mass(self, inertia: Inertia) -> Array:
+        """The mass that one foot feels, in heave or in rocking, whichever is less."""
+        moments = inertia.tensor.diagonal
+        return jnp.minimum(inertia.mass, jnp.minimum(moments.x, moments.y) / self.span**2) / 4
+
+    def sink(self, inertia: Inertia, dt: Scalar) -> Array:
+        """How far the legs give under the whole weight."""
+        return inertia.mass * GRAVITY * dt * dt / (4 * STIFFNESS * self.sprung_mass(inertia))
+
+
+class Support(NamedTuple):
+    """The feet's push along the ground's normal."""
+
+    wrench: Wrench
+    load: Scalar
+    point: Vec  # the centre of pressure, in the body frame
+
 
 class Ground(NamedTuple):
     """A plane through the origin."""
 
     normal: Vec
 
-    def support(self, body: Body, gear: Gear, inertia: Inertia, dt: Scalar) -> tuple[Wrench, Scalar]:
-        """The feet's push along the normal, as a wrench and as its size."""
+    def support(self, body: Body, gear: Gear, inertia: Inertia, dt: Scalar) -> Support:
         normal = body.attitude.unrotate(self.normal)
         height, climb = body.position.dot(self.normal), body.velocity.dot(self.normal)
         rocking = normal.cross(body.rates)
-        moments = inertia.tensor.diagonal
-        mass = jnp.minimum(inertia.mass, jnp.minimum(moments.x, moments.y) / gear.span**2) / 4
+        mass = gear.sprung_mass(inertia)
 
         def push(foot: Vec) -> Array:
             depth, sinking = -height - foot.dot(normal), -climb - foot.dot(rocking)
@@ -46,19 +62,24 @@ class Ground(NamedTuple):
         pushes = [push(foot) for foot in gear.feet]
         load = total(pushes)
         lever = total(foot * size for foot, size in zip(gear.feet, pushes, strict=True))
-        return Wrench(normal * load, lever.cross(normal)), load
+        return Support(Wrench(normal * load, lever.cross(normal)), load, lever * (1 / (load + 1e-9)))
 
-    def grip(self, body: Body, gear: Gear, inertia: Inertia, load: Scalar, dt: Scalar) -> Body:
-        """Coulomb friction, as an impulse after the step, so that a vehicle at rest does not creep."""
-        most = FRICTION * load * dt
-        stopped = body.velocity.without(self.normal).limit(most / inertia.mass)
+    def grip(self, body: Body, gear: Gear, inertia: Inertia, support: Support, dt: Scalar) -> Body:
+        """Coulomb friction, as an impulse over the step just taken, so that feet at rest do not creep."""
+        most, point = FRICTION * support.load * dt, support.point
+        slip = body.attitude.unrotate(body.velocity) + body.rates.cross(point)
+        slip = slip.without(body.attitude.unrotate(self.normal))
+        lever = point.cross(slip.unit())
+        impulse = (slip * (-1 / (1 / inertia.mass + lever.dot(inertia.inverse @ lever)))).limit(most)
         most_spin = most * gear.span / inertia.tensor.diagonal.z
-        spin = clip(body.rates.z, -most_spin, most_spin)
+        velocity = body.attitude.rotate(impulse) * (1 / inertia.mass)
+        rates = inertia.inverse @ point.cross(impulse)
+        rates = rates.raised(-clip(body.rates.z + rates.z, -most_spin, most_spin))
         return Body(
-            body.position - stopped * (dt / 2),
-            body.velocity - stopped,
-            body.attitude.turned(Vec(0.0, 0.0, -spin * dt / 2)),
-            body.rates.raised(-spin),
+            body.position + velocity * (dt / 2),
+            body.velocity + velocity,
+            body.attitude.turned(rates * (dt / 2)),
+            body.rates + rates,
         )
 
     def struck(self, body: Body, gear: Gear, dt: Scalar) -> Array:

@@ -20,7 +20,7 @@ class Randomization(Settings):
 
     mass: float = Field(0.1, ge=0, le=0.5)
     """Of the mass; the inertia follows."""
-    inertia: float = Field(0.2, ge=0, le=0.5)
+    inertia: float = Field(0.3, ge=0, le=0.5)
     """Of how the mass is spread along each axis."""
     balance: float = Field(0.02, ge=0, le=0.2)
     """Of the centre of mass, in arm lengths."""

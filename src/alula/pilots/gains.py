@@ -50,7 +50,7 @@ class Gains(NamedTuple):
             return rate * min(0.1 + 0.3 * float(authority) ** 0.5 * delay, 0.5)
 
         return Gains(
-            position=velocity * (0.45 if handling.reach is None else 0.55),
+            position=0.45 * velocity,
             height=0.45 * climb,
             velocity=velocity,
             climb=climb,
@@ -58,7 +58,7 @@ class Gains(NamedTuple):
             heading=0.2 * rate,
             tilt_rate=rate,
             yaw_rate=0.55 * rate,
-            side_observer=velocity,
+            side_observer=velocity * (1.0 if handling.reach is None else 0.8),
             lift_observer=0.8 * climb,
             tilt_observer=watchful(handling.authority.x),
             yaw_observer=watchful(handling.authority.z),

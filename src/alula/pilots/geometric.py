@@ -14,17 +14,21 @@ from alula.physics.flight import Command
 from alula.pilots.actuators import Acceleration, Actuators, Drive
 from alula.pilots.allocation import Allocator
 from alula.pilots.gains import Gains
+from alula.pilots.grounding import Grounding
 from alula.pilots.handling import Handling
-from alula.pilots.loops import lean, level_drag, orient, position_loop, within_reach
+from alula.pilots.loops import Rotation, lean, level_drag, orient, position_loop, within_reach
 from alula.pilots.observer import Observer
 from alula.pilots.pilot import Setpoint
 from alula.sensors.estimate import Estimate
 
+IDLE = 0.4  # of hover throttle, while waiting on the ground
+SLOPING = 0.999  # the cosine of 2.6°
 MOST_JERK = 30.0  # m/s³; a step in the setpoint's acceleration is not one to anticipate
 
 
 class Memory(NamedTuple):
     observer: Observer
+    grounding: Grounding
     acceleration: Vec  # the setpoint's, a step ago
     spools: tuple[Scalar, ...]
     targets: tuple[Scalar, ...]
@@ -72,7 +76,7 @@ class Geometric(NamedTuple):
         return self._replace(gains=self.gains.tuned(tuning))
 
     def reset(self) -> Memory:
-        return Memory(Observer(), ZERO, *self.actuators.hovering())
+        return Memory(Observer(), Grounding(), ZERO, *self.actuators.hovering())
 
     def coast(self, memory: Memory) -> tuple[Memory, Command]:
         """Hover throttle, with the joints where they are."""
@@ -92,13 +96,17 @@ class Geometric(NamedTuple):
         drives = self.actuators.predict(memory.spools, targets, estimate)
         made = self.actuators.acceleration(drives)
         linear = attitude.rotate(made.linear).raised(-GRAVITY) - level_drag(estimate.velocity, gains)
-        observer = memory.observer.update(estimate, Acceleration(linear, made.angular), gains, handling)
+        observer = memory.observer.update(
+            estimate, Acceleration(linear, made.angular), memory.grounding, gains, handling
+        )
         push, twist = observer.disturbance
 
         jerk = (
             (setpoint.acceleration - memory.acceleration) * (memory.observer.running / handling.dt)
         ).limit(MOST_JERK)
-        translation = position_loop(estimate, setpoint, jerk, push, gains, handling)
+        translation = position_loop(
+            estimate, setpoint, jerk, push.raised(memory.grounding.ease), gains, handling
+        )
         force, jerk = attitude.unrotate(translation.force), attitude.unrotate(jerk)
         if handling.reach is None:
             rotation = lean(attitude, setpoint, force, jerk, gains, handling)
@@ -106,14 +114,17 @@ class Geometric(NamedTuple):
             rotation = orient(attitude, setpoint, translation.force, handling.reach, gains, handling)
             force = within_reach(force, handling.reach)
 
+        up = attitude.up()
+        # Levelling on a slope would start the vehicle rocking.
+        rotation = select(memory.grounding.waiting & (up.z < SLOPING), Rotation(ZERO, ZERO), rotation)
         angular = made.angular + twist
         rate_error = rotation.rates - estimate.rates - angular * gains.foresight
         torque = rate_error * Vec(gains.tilt_rate, gains.tilt_rate, gains.yaw_rate) - twist
         miss, slip = attitude.unrotate(translation.miss), attitude.unrotate(translation.slip)
         errors = Errors(miss, slip, force - made.linear, rotation.angle, rate_error, angular, jerk)
-        observer = observer.urged(translation.miss, rotation.rates, handling)
-        memory = Memory(observer, setpoint.acceleration, memory.spools, targets)
-        return Plan(Acceleration(force, torque), errors, attitude.up(), estimate.rates, drives, memory)
+        grounding = memory.grounding.update(estimate, setpoint, rotation.rates, gains, handling)
+        memory = Memory(observer, grounding, setpoint.acceleration, memory.spools, targets)
+        return Plan(Acceleration(force, torque), errors, up, estimate.rates, drives, memory)
 
     def act(self, plan: Plan, wanted: Acceleration) -> tuple[Memory, Command]:
         roll, pitch, yaw = self.handling.authority
@@ -126,5 +137,9 @@ class Geometric(NamedTuple):
         return self.send(plan, Command(self.actuators.throttle(plan.drives, thrusts, share), targets))
 
     def send(self, plan: Plan, command: Command) -> tuple[Memory, Command]:
+        throttle, joints = self.actuators.hovering()
+        command = select(
+            plan.memory.grounding.seated, Command(tuple(IDLE * u for u in throttle), joints), command
+        )
         spools = self.actuators.spin(plan.drives, command.throttle)
         return plan.memory._replace(spools=spools, targets=command.joints), command

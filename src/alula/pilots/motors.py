@@ -59,7 +59,8 @@ class Motors(Interface):
         return sum(map(len, self.controller.actuators.hovering()))
 
     def policy(self, rng: np.random.Generator) -> Policy:
-        inputs = features.ERRORS + features.CONTEXT + self.action_size
+        throttle, joints = self.controller.actuators.hovering()
+        inputs = features.ERRORS + features.CONTEXT + len(throttle) + (3 * len(joints) + 2 if joints else 0)
         return Policy(
             MLP((inputs, *self.hidden, self.action_size), rng), np.zeros(len(Gains._fields), np.float32)
         )
@@ -81,7 +82,7 @@ class Motors(Interface):
         angle = plan.errors.attitude - memory.turn
         if handling.reach is None:
             angle = Vec(0.0, 0.0, angle.z)
-        keep = jnp.where(plan.memory.observer.held, 0.0, 1.0)
+        keep = jnp.where(plan.memory.grounding.held, 0.0, 1.0)
 
         def integrate(trim: Vec, error: Vec) -> Vec:
             near = TRIM_RANGE**2 / (TRIM_RANGE**2 + error.dot(error))
@@ -95,7 +96,9 @@ class Motors(Interface):
             (drive.spool - hover) * 4
             for drive, hover in zip(plan.drives, self.controller.actuators.hover, strict=True)
         ]
-        angles = [drive.angle for drive in plan.drives if drive.angle is not None]
+        tilting = [drive for drive in plan.drives if drive.angle is not None]
+        angles = [value for drive in tilting for value in (drive.angle * 0.5, drive.sin, drive.cos - 1)]
+        angles += [plan.wanted.linear.x * 0.2, plan.wanted.linear.y * 0.2] if tilting else []
         observation = features.errors(plan, handling) + features.context(plan) + spools + angles
         return jnp.stack(observation), (plan, shift, turn)
 

@@ -143,7 +143,7 @@ def _learner_defaults(table: Mapping[str, Any]) -> dict[str, Any]:
     if learner.get("name") != "apg":
         return {}
     rate = task.get("rate")
-    defaults = {"updates": LEARNERS["apg"].settings.model_fields["updates"].default}
+    defaults = LEARNERS["apg"].settings().model_dump()
     defaults |= LEARNER_DEFAULTS.get((str(interface.get("name")), "apg"), {})
     return defaults | ({"horizon": rate} if isinstance(rate, int) else {})  # one second
 

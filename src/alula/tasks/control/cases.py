@@ -10,8 +10,9 @@ from alula.airframes.schema import GRAVITY
 from alula.core.chance import Dice
 from alula.core.spatial import LEVEL, UP, Quat, Scalar, Vec, at_most, select
 from alula.physics.body import Body
-from alula.physics.ground import Gear, Ground
+from alula.physics.ground import Ground
 from alula.physics.variation import Change
+from alula.physics.vehicle import Vehicle
 from alula.pilots.handling import Handling
 from alula.tasks.control.path import Path
 
@@ -58,7 +59,7 @@ def draw_ground(case: Case, dice: Dice) -> tuple[Ground, Quat]:
     return Ground(lie.rotate(UP)), lie
 
 
-def draw_path(case: Case, handling: Handling, gear: Gear, ground: Ground, dice: Dice) -> Path:
+def draw_path(case: Case, handling: Handling, vehicle: Vehicle, ground: Ground, dice: Dice) -> Path:
     # Slow frames get slower paths, and weak ones smaller.
     pace = at_most(TOP_PACE, 0.085 / handling.delay)
     size = case.motion * at_most(0.65 * handling.brake / (2 * pace * pace), 1.0)
@@ -73,7 +74,8 @@ def draw_path(case: Case, handling: Handling, gear: Gear, ground: Ground, dice: 
         attitude = attitude @ Quat.about(dice.bearing(), tilt)
         axis = (dice.bearing() * at_most(0.5 * handling.reach, 1.0)).raised(1.0).unit()
     swing = case.motion * dice.uniform() * at_most(0.3 * handling.yaw_brake / (pace * pace), 0.4)
-    centre = (ground.normal * gear.height).raised(case.height)
+    gear = vehicle.gear
+    centre = (ground.normal * (gear.height - gear.sink(vehicle.inertia, vehicle.dt))).raised(case.height)
     return Path(centre, shape * size, paces, case.wait, case.rise, case.climb, attitude, axis, swing)
 
 

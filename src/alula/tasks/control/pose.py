@@ -68,7 +68,7 @@ def _named_quality(quality: Any) -> Any:
 class PoseSettings(Settings):
     rate: int = Field(100, ge=50, le=1000)
     """Steps a second, in Hz."""
-    duration: float = Field(4.0, gt=0, le=600)
+    duration: float = Field(5.0, gt=0, le=600)
     """Seconds in the average training episode."""
     estimate: Annotated[EstimateQuality, BeforeValidator(_named_quality)] = EstimateQuality()
     """'mocap', 'outdoor', 'perfect', or a table."""
@@ -195,7 +195,7 @@ class Pose(Task[Episode, State]):
                 battery=pack._replace(capacity=jnp.where(drained > 0, drained, pack.capacity))
             )
         ground, lie = draw_ground(case, dice)
-        path, bearing = draw_path(case, self.handling, vehicle.gear, ground, dice), dice.bearing()
+        path, bearing = draw_path(case, self.handling, vehicle, ground, dice), dice.bearing()
         glitch = Errors(*(dice.direction() * (case.glitch * size) for size in GLITCH_SIZES))
         episode = Episode(
             vehicle=vehicle,
@@ -290,7 +290,7 @@ class Pose(Task[Episode, State]):
             at_most(handling.turn_rate, TOP_YAW_RATE)
         )
         costs = {
-            "position": 0.3 * jnp.log1p(distance / 0.1),
+            "position": 0.7 * jnp.log1p(distance / 0.1),
             "velocity": (velocity - body.velocity).norm(0.05),
             "attitude": turn,
             "rates": (rates + goal.rates - body.rates).norm(0.3),
@@ -316,16 +316,6 @@ def _curriculum(handling: Handling) -> Case:
     moving = calm._replace(motion=1.2, improvise=1.0)
     jump = near._replace(distance=8.0, turn=np.pi)
     throw = near._replace(tilt=1.8, speed=3.5, spin=3.5, idle=1.0, turn=np.pi)
-    cases = [
-        calm._replace(pose=0.0),
-        calm,
-        near,
-        near._replace(pose=np.pi),
-        moving,
-        moving,
-        moving,
-        moving._replace(pose=0.0),
-        jump,
-        throw,
-    ]
+    level = [calm._replace(pose=0.0), near, moving, moving._replace(pose=0.0), jump, throw]
+    cases = level + [case._replace(pose=np.pi) for case in (calm, near, moving, moving)]
     return jax.tree.map(lambda *rows: np.array(rows), *cases)
