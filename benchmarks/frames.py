@@ -45,10 +45,7 @@ def random_frame(seed):
         angle = 2 * np.pi * (index + 0.5) / count + rng.uniform(-0.08, 0.08)
         outward = np.array([np.cos(angle), np.sin(angle)])
         position = arm * (outward * [stretch, 1 / stretch] * rng.uniform(0.93, 1.07) - centre)
-        rotor = {
-            "position": [*position.tolist(), arm * rng.uniform(0, 0.15)],
-            "spin": ["ccw", "cw"][index % 2],
-        }
+        rotor = {"position": [*position.tolist(), arm * rng.uniform(0, 0.15)], "spin": ["ccw", "cw"][index % 2]}
         if tilting and index % tilting == 0:
             rotor["tilt_axis"] = [*outward.tolist(), 0.0]
         frame["rotor"].append(rotor)

@@ -20,17 +20,7 @@ if TYPE_CHECKING:
     from alula.runs.run import Run, load
     from alula.runs.training import train
 
-__all__ = [
-    "Airframe",
-    "Evaluation",
-    "InputError",
-    "Run",
-    "catalog",
-    "configure",
-    "load",
-    "load_airframe",
-    "train",
-]
+__all__ = ["Airframe", "Evaluation", "InputError", "Run", "catalog", "configure", "load", "load_airframe", "train"]
 
 # Loaded on first use, so that `alula --help` need not wait for JAX.
 _HOMES = {

@@ -15,9 +15,7 @@ def load_airframe(name_or_file: str | Path) -> Airframe:
     """A preset by name, or an airframe file. One that cannot fly is refused."""
     path = PRESETS.get(str(name_or_file).lower(), Path(name_or_file))
     if not path.suffix and not path.is_file():
-        raise InputError(
-            f"'{name_or_file}' is neither a file nor a preset: {suggest(str(name_or_file), PRESETS)}"
-        )
+        raise InputError(f"'{name_or_file}' is neither a file nor a preset: {suggest(str(name_or_file), PRESETS)}")
     return parse_airframe(read_toml(path), str(name_or_file))
 
 

@@ -76,9 +76,7 @@ class Rotor(Motor):
     @model_validator(mode="after")
     def _tilt_turns_thrust(self) -> Self:
         if self.tilt_axis and abs(unit(self.axis) @ unit(self.tilt_axis)) > 0.95:
-            raise ValueError(
-                "tilt_axis lies along the thrust, so the joint turns nothing; give the hinge's axis"
-            )
+            raise ValueError("tilt_axis lies along the thrust, so the joint turns nothing; give the hinge's axis")
         return self
 
     @property
@@ -183,9 +181,7 @@ class Airframe(Settings):
             raise ValueError("must be symmetric, with positive principal moments")
         # Measured flat frames overstep the bound a little.
         if most > 1.1 * (least + middle):
-            raise ValueError(
-                f"no rigid body has one moment ({most:g}) above the sum of the others; check each"
-            )
+            raise ValueError(f"no rigid body has one moment ({most:g}) above the sum of the others; check each")
         return tuple(map(tuple, given.tolist())) if given.ndim == 2 else tuple(given.tolist())
 
     @model_validator(mode="after")
@@ -197,9 +193,7 @@ class Airframe(Settings):
                 about = Motor.model_fields[key].description or ""
                 raise ValueError(f"motor.{key}: missing; add it ({about.rstrip('.')})")
         if self.joints and self.servo is None:
-            raise ValueError(
-                f"servo: missing, though a rotor tilts; add it with {', '.join(Servo.model_fields)}"
-            )
+            raise ValueError(f"servo: missing, though a rotor tilts; add it with {', '.join(Servo.model_fields)}")
         return self
 
     @property
@@ -230,9 +224,7 @@ class Airframe(Settings):
         rows = [rotor.thrust]
         if self.battery:
             # Unless measured, a rotor's speed is taken to grow in step with the voltage.
-            per_volt = tuple(
-                power * value / self.battery.reference for power, value in enumerate(rotor.thrust)
-            )
+            per_volt = tuple(power * value / self.battery.reference for power, value in enumerate(rotor.thrust))
             rows += rotor.thrust_voltage or [per_volt]
         width = max(3, *map(len, rows))
         return np.array([np.pad(row, (0, width - len(row))) for row in rows])

@@ -39,9 +39,7 @@ def analyse(airframe: Airframe) -> Statics:
     tilting = [index for index, rotor in enumerate(rotors) if rotor.tilt_axis]
     travel = min(-airframe.servo.range[0], airframe.servo.range[1]) if airframe.servo else 0.0
     columns = [_column(airframe, rotor, unit(rotor.axis)) for rotor in rotors]
-    columns += [
-        _column(airframe, r, np.cross(unit(r.tilt_axis), unit(r.axis))) for r in rotors if r.tilt_axis
-    ]
+    columns += [_column(airframe, r, np.cross(unit(r.tilt_axis), unit(r.axis))) for r in rotors if r.tilt_axis]
     effect = np.array(columns).T
     weights = np.concatenate([high, high[tilting] * (travel >= LEAST_TRAVEL)])
 
@@ -85,9 +83,7 @@ def _check_scale(airframe: Airframe, low: np.ndarray, high: np.ndarray) -> None:
     mass, weight = airframe.mass, airframe.mass * GRAVITY
     ratio = high.sum() / weight
     if 1 < 1000 * ratio < 40:
-        raise InputError(
-            f"mass: {mass:g} kg is far more than the rotors lift; if that is grams, write {mass / 1000:g}"
-        )
+        raise InputError(f"mass: {mass:g} kg is far more than the rotors lift; if that is grams, write {mass / 1000:g}")
     if ratio < LEAST_HEADROOM or high.min() <= 0:
         raise InputError(
             f"too little thrust to hover: {high.sum():.3g} N at full throttle"
@@ -95,13 +91,9 @@ def _check_scale(airframe: Airframe, low: np.ndarray, high: np.ndarray) -> None:
             f"it takes {LEAST_HEADROOM} times the weight, so check mass (kg) and motor.thrust (N for each rotor)"
         )
     if ratio > 40:
-        raise InputError(
-            f"motor.thrust: {ratio:.0f} times the weight is not plausible; give newtons, not grams"
-        )
+        raise InputError(f"motor.thrust: {ratio:.0f} times the weight is not plausible; give newtons, not grams")
     if low.sum() > 0.8 * weight:
-        raise InputError(
-            "motor.thrust: zero throttle all but lifts the vehicle; give ascending powers, 1, u, u², …"
-        )
+        raise InputError("motor.thrust: zero throttle all but lifts the vehicle; give ascending powers, 1, u, u², …")
     moments = np.linalg.eigvalsh(airframe.inertia_matrix)
     gyration = np.sqrt(moments.mean() / mass)
     if not 0.05 * airframe.arm < gyration < 4 * airframe.arm:
@@ -112,11 +104,9 @@ def _check_scale(airframe: Airframe, low: np.ndarray, high: np.ndarray) -> None:
     aero = airframe.aero
     slowing = {
         "drag": max(airframe.drag or [0]) / mass,
-        "aero.rotor_drag": (aero and aero.rotor_drag or 0) * len(low) / mass,
-        "aero.body_drag": max(aero and aero.body_drag or [0]) * 10 / mass,
-        "aero.rate_damping": max(
-            np.divide(aero and aero.rate_damping or 0, np.diag(airframe.inertia_matrix))
-        ),
+        "aero.rotor_drag": ((aero and aero.rotor_drag) or 0) * len(low) / mass,
+        "aero.body_drag": max((aero and aero.body_drag) or [0]) * 10 / mass,
+        "aero.rate_damping": max(np.divide((aero and aero.rate_damping) or 0, np.diag(airframe.inertia_matrix))),
     }
     for key, rate in slowing.items():
         if rate > 40:
@@ -162,9 +152,7 @@ def _reach(mix: np.ndarray, tilting: list[int], high: np.ndarray, travel: float)
     return reach
 
 
-def _leaning(
-    effect: np.ndarray, weights: np.ndarray, count: int
-) -> tuple[np.ndarray | None, np.ndarray, np.ndarray]:
+def _leaning(effect: np.ndarray, weights: np.ndarray, count: int) -> tuple[np.ndarray | None, np.ndarray, np.ndarray]:
     """Mount, effect and mix of a frame that commands only thrust along one direction, and torque."""
     weights = weights.copy()
     while True:
@@ -198,9 +186,7 @@ def _leaning(
 def _mount(up: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
     """The shortest turn from z to `up`, as a quaternion (`None` for no turn) and as a matrix."""
     if up[2] < -0.5:
-        raise InputError(
-            "rotor: the thrust points down; the body frame has z up, so a lifting axis is [0, 0, 1]"
-        )
+        raise InputError("rotor: the thrust points down; the body frame has z up, so a lifting axis is [0, 0, 1]")
     if np.hypot(up[0], up[1]) < 1e-5:
         return None, np.eye(3)
     axis = np.array([-up[1], up[0], 0.0])

@@ -79,11 +79,7 @@ class Check:
 
 
 def check(
-    task: Pose,
-    policy: Policy,
-    limits: CheckSettings,
-    seed: int,
-    progress: Callable[[float], None] = lambda _: None,
+    task: Pose, policy: Policy, limits: CheckSettings, seed: int, progress: Callable[[float], None] = lambda _: None
 ) -> Check:
     """`progress` is told the share that is done."""
     cases, levels = check_trials(task, limits.tilt), margin_levels(task) if limits.margins else {}
@@ -116,21 +112,12 @@ def _flown(track: Track) -> int:
 
 
 def _judge(track: Track, limits: CheckSettings, settled: int) -> Result:
-    steps, crashed = _flown(track), track.failed.any()
-    miss, angle, height = (
-        track.position_error[:steps],
-        track.attitude_error[:steps],
-        track.position[:steps, 2],
-    )
+    steps, crashed = _flown(track), bool(track.failed.any())
+    miss, angle, height = (track.position_error[:steps], track.attitude_error[:steps], track.position[:steps, 2])
     within = miss[-settled:].max() <= limits.position and angle[-settled:].max() <= limits.attitude
     rms = np.sqrt(miss @ miss / steps)
     return Result(
-        within and not crashed,
-        crashed,
-        miss[-settled:].mean(),
-        angle[-settled:].mean(),
-        rms,
-        height[0] - height.min(),
+        within and not crashed, crashed, miss[-settled:].mean(), angle[-settled:].mean(), rms, height[0] - height.min()
     )
 
 

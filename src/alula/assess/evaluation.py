@@ -27,12 +27,9 @@ class Evaluation:
         share = f"{self.policy.overall.success:.1%} of {limits.episodes} episodes succeeded"
         if self.passed:
             return f"Passed: {share}."
-        worst = sorted(
-            (name for name in cases if cases[name].success < 1), key=lambda name: cases[name].success
-        )
+        worst = sorted((name for name in cases if cases[name].success < 1), key=lambda name: cases[name].success)
         reasons = (
-            f"{name} ({1 - cases[name].success:.0%} failed, {cases[name].crashed:.0%} crashed)"
-            for name in worst[:3]
+            f"{name} ({1 - cases[name].success:.0%} failed, {cases[name].crashed:.0%} crashed)" for name in worst[:3]
         )
         return f"Failed: {share}, and {limits.success:.1%} must. Worst: {', '.join(reasons)}."
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from alula.core.batch import Packed
 from alula.core.chance import Dice
 from alula.core.rollout import Worlds, draw_noise, pack, rollout
 from alula.core.task import Outcome, Policy, View, World
@@ -39,9 +40,7 @@ class Track(NamedTuple):
 
     @staticmethod
     def of(rows: np.ndarray) -> "Track":
-        return Track(
-            rows[:, 0] > 0, rows[:, 1], rows[:, 2], rows[:, 3:6], rows[:, 6:9], rows[:, 9:13], rows[:, 13:]
-        )
+        return Track(rows[:, 0] > 0, rows[:, 1], rows[:, 2], rows[:, 3:6], rows[:, 6:9], rows[:, 9:13], rows[:, 13:])
 
 
 def fly(task: Pose, policy: Policy, trials: Sequence[Trial], seed: int) -> Iterator[tuple[int, Track]]:
@@ -57,9 +56,9 @@ def fly(task: Pose, policy: Policy, trials: Sequence[Trial], seed: int) -> Itera
         keys = rng.integers(2**32, size=(1 + -(-steps[batch[0]] // STEPS), 2), dtype=np.uint32)
         worlds, chunks = _start(task, jax.tree.unflatten(jax.tree.structure(Case()), columns), keys[0]), []
         for key in keys[1:]:
-            state, rows = _advance(task, policy, worlds, key)
+            state, chunk = _advance(task, policy, worlds, key)
             worlds = worlds._replace(state=state)
-            chunks.append(rows)
+            chunks.append(chunk)
         rows = np.concatenate(chunks)
         for lane, index in enumerate(batch):
             yield index, Track.of(rows[: steps[index], :, lane])
@@ -68,14 +67,12 @@ def fly(task: Pose, policy: Policy, trials: Sequence[Trial], seed: int) -> Itera
 @stored_jit
 def _start(task: Pose, cases: Case, key: Array) -> Worlds:
     return pack(
-        jax.vmap(lambda case, key: task.start(case, Dice(key)), out_axes=-1)(
-            cases, jax.random.split(key, LANES)
-        )
+        jax.vmap(lambda case, key: task.start(case, Dice(key)), out_axes=-1)(cases, jax.random.split(key, LANES))
     )
 
 
 @stored_jit
-def _advance(task: Pose, policy: Policy, worlds: Worlds, key: Array) -> tuple[object, Array]:
+def _advance(task: Pose, policy: Policy, worlds: Worlds, key: Array) -> tuple[Packed, Array]:
     def record(world: World, view: View, outcome: Outcome) -> Array:
         flight, goal = world.state.flight, world.episode.path.at(world.state.steps * task.vehicle.dt)
         errors = outcome.metrics["position_error"], outcome.metrics["attitude_error"]

@@ -38,9 +38,7 @@ def show(evaluation: Evaluation) -> None:
 
     console = Console(markup=False, highlight=False)
     for (first, *header), *rows in (case_rows(evaluation), margin_rows(evaluation)):
-        table = Table(
-            first, *(Column(name, justify="right") for name in header), box=box.SIMPLE_HEAD, show_edge=False
-        )
+        table = Table(first, *(Column(name, justify="right") for name in header), box=box.SIMPLE_HEAD, show_edge=False)
         for row in rows:
             table.add_row(*row)
         console.print(table, "")

@@ -21,8 +21,7 @@ app = typer.Typer(
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run folder, or builtin:TASK.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Assignments = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of recipe.toml; repeatable."),
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of recipe.toml; repeatable.")
 ]
 
 
@@ -50,14 +49,7 @@ def train(
     settings = _prepare(assignments)
     with progress_bar() as progress:
         run = alula.train(
-            task,
-            airframe,
-            interface=interface,
-            algo=algo,
-            seed=seed,
-            settings=settings,
-            out=out,
-            progress=progress,
+            task, airframe, interface=interface, algo=algo, seed=seed, settings=settings, out=out, progress=progress
         )
     show(run.evaluation)
     if dropped := sum(run.curves.get("non_finite", ())):
@@ -79,9 +71,7 @@ def evaluate(
 
     settings = _prepare(assignments)
     with progress_bar() as progress:
-        evaluation = alula.load(run).evaluate(
-            episodes, seed, settings, lambda done: progress("Checking", done)
-        )
+        evaluation = alula.load(run).evaluate(episodes, seed, settings, lambda done: progress("Checking", done))
     if as_json:
         print(json.dumps(evaluation.to_json()))
     else:

@@ -138,10 +138,7 @@ class Quat:
         return iter((self.w, *self.v))
 
     def __matmul__(self, other: Quat) -> Quat:
-        return Quat(
-            self.w * other.w - self.v.dot(other.v),
-            other.v * self.w + self.v * other.w + self.v.cross(other.v),
-        )
+        return Quat(self.w * other.w - self.v.dot(other.v), other.v * self.w + self.v * other.w + self.v.cross(other.v))
 
     def inverse(self) -> Quat:
         return Quat(-self.w, self.v)  # the conjugate's negative: the same rotation for one operation

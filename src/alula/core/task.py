@@ -49,7 +49,7 @@ class View(NamedTuple):
 class Outcome(NamedTuple):
     rewards: dict[str, Scalar]  # named terms; the reward is their sum
     failed: Bool[Array, ""]  # the episode has ended, and nothing lies beyond
-    timed_out: Bool[Array, ""]  # the episode was cut short, and would have gone on
+    timed_out: Bool[Array, ""] | bool  # the episode was cut short, and would have gone on
     metrics: dict[str, Scalar]  # how well it goes, whatever the reward
 
 
@@ -85,9 +85,7 @@ class Task(eqx.Module, Generic[Episode, State]):
     def observe(self, world: World[Episode, State], noise: Array) -> View: ...
 
     @abstractmethod
-    def step(
-        self, world: World[Episode, State], view: View, action: Array, noise: Array
-    ) -> tuple[State, Outcome]: ...
+    def step(self, world: World[Episode, State], view: View, action: Array, noise: Array) -> tuple[State, Outcome]: ...
 
     def tuned(self, tuning: Array) -> Self:
         """This task with a policy's tuning in place."""

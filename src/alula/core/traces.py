@@ -13,7 +13,7 @@ from functools import cache, wraps
 from importlib.metadata import version
 from pathlib import Path
 from threading import Lock
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 import jax
@@ -23,14 +23,9 @@ from alula.core import devices
 
 MOST_TRACES = 500  # of under 1 MB each
 PACKAGES = ("alula", "builtins", "optax")  # whose source or version is in the key
-OPTIONS = (
-    "jax_enable_x64",
-    "jax_default_matmul_precision",
-    "jax_default_prng_impl",
-    "jax_threefry_partitionable",
-)
+OPTIONS = ("jax_enable_x64", "jax_default_matmul_precision", "jax_default_prng_impl", "jax_threefry_partitionable")
 
-F = TypeVar("F", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 
 class _Signature(NamedTuple):
@@ -39,7 +34,7 @@ class _Signature(NamedTuple):
     static: tuple[tuple[str, Any], ...]
 
 
-def stored_jit(function: F) -> F:
+def stored_jit(function: Callable[..., Result]) -> Callable[..., Result]:
     """For outermost calls. Positional arguments are pytrees of arrays, and keyword arguments are static.
 
     Traces are stored only after `configure`, and never of a user's own classes, which may have changed.
@@ -50,16 +45,14 @@ def stored_jit(function: F) -> F:
     @wraps(function)
     def call(*arguments: Any, **static: Any) -> Any:
         leaves, structure = jax.tree.flatten(arguments)
-        signature = _Signature(
-            structure, tuple((leaf.shape, leaf.dtype) for leaf in leaves), tuple(static.items())
-        )
+        signature = _Signature(structure, tuple((leaf.shape, leaf.dtype) for leaf in leaves), tuple(static.items()))
         if signature not in programs:
             with compiling:
                 programs[signature] = programs.get(signature) or _compile(function, signature)
         program, layout = programs[signature]
         return layout.unflatten(program(*leaves))
 
-    return cast(F, call)
+    return call
 
 
 def _compile(function: Callable[..., Any], signature: _Signature) -> tuple[Callable[..., Any], Any]:
@@ -68,26 +61,15 @@ def _compile(function: Callable[..., Any], signature: _Signature) -> tuple[Calla
 
     @jax.jit
     def flat(*leaves: Any) -> list[Any]:
-        results, layout = jax.tree.flatten(
-            function(*signature.structure.unflatten(leaves), **dict(signature.static))
-        )
+        results, layout = jax.tree.flatten(function(*signature.structure.unflatten(leaves), **dict(signature.static)))
         layouts.append(layout)
         return results
 
     nodes = list(_nodes(signature.structure))
-    if not devices.configured() or any(
-        kind.__module__.partition(".")[0] not in PACKAGES for kind, _ in nodes
-    ):
+    if not devices.configured() or any(kind.__module__.partition(".")[0] not in PACKAGES for kind, _ in nodes):
         return flat.lower(*shapes).compile(), layouts[0]
 
-    facts = [
-        _sources(),
-        function.__module__,
-        function.__name__,
-        signature,
-        jax.default_backend(),
-        jax.device_count(),
-    ]
+    facts = [_sources(), function.__module__, function.__name__, signature, jax.default_backend(), jax.device_count()]
     facts += [jax.config.values[option] for option in OPTIONS]
     path = devices.cache_folder() / "traces" / hashlib.sha256(repr(facts).encode()).hexdigest()
     shared = [static for _, static in nodes]

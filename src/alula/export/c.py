@@ -23,22 +23,15 @@ def to_c(pilot: Pilot, airframe: Airframe, rate: int) -> dict[str, str]:
     """The text of each file, by its name."""
     fresh, structure = jax.tree.flatten(pilot.reset())
     memory = _names("memory->values", len(fresh))
-    estimate = Estimate(
-        *_motion("state", "position", "velocity", "attitude", "rates"),
-        joints=_names("state->joints", airframe.joints),
-        voltage="state->voltage",  # type: ignore[arg-type]
-    )
+    sensed: list[Any] = [*_motion("state", *Estimate._fields[:4]), _names("state->joints", airframe.joints)]
+    estimate = Estimate._make([*sensed, "state->voltage"])
     names, inputs = jax.tree.flatten(
-        (structure.unflatten(memory), estimate, Setpoint(*_motion("setpoint", *Setpoint._fields)))
+        (jax.tree.unflatten(structure, memory), estimate, Setpoint(*_motion("setpoint", *Setpoint._fields)))
     )
-    statements, results = trace(lambda *values: jax.tree.leaves(pilot.step(*inputs.unflatten(values))), names)
+    statements, results = trace(lambda *values: jax.tree.leaves(pilot.step(*jax.tree.unflatten(inputs, values))), names)
 
     *values, sound = results
-    outputs = [
-        *memory,
-        *_names("command->throttle", len(airframe.rotor)),
-        *_names("command->joints", airframe.joints),
-    ]
+    outputs = [*memory, *_names("command->throttle", len(airframe.rotor)), *_names("command->joints", airframe.joints)]
     writer = _Writer()
     body = [line for statement in statements for line in writer.lines(statement)]
     # Every result is read before the memory is written over.
@@ -57,10 +50,7 @@ def to_c(pilot: Pilot, airframe: Airframe, rate: int) -> dict[str, str]:
         "sound": writer.text(sound),
     }
     templates = Environment(
-        loader=PackageLoader("alula.export"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
+        loader=PackageLoader("alula.export"), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     return {name: templates.get_template(f"{name}.jinja").render(facts) for name in FILES}
 
@@ -84,9 +74,7 @@ def _literal(value: Any) -> str:
 
 def _braces(values: Sequence[Any] | np.ndarray) -> str:
     items = ", ".join(_literal(value).strip("()") for value in values)
-    return (
-        f"{{\n{fill(items, 110, initial_indent='    ', subsequent_indent='    ', break_on_hyphens=False)}\n}}"
-    )
+    return f"{{\n{fill(items, 110, initial_indent='    ', subsequent_indent='    ', break_on_hyphens=False)}\n}}"
 
 
 class _Writer:
@@ -110,9 +98,7 @@ class _Writer:
             return [f"memory->{name}[{index}] = {self.text(value)};" for index, value in enumerate(operands)]
         if statement.operation == "product":
             matrix, vector = operands
-            return [
-                f"product(memory->{name}, {self.text(matrix.T)}, {self.text(vector)}, {size}, {matrix.shape[1]});"
-            ]
+            return [f"product(memory->{name}, {self.text(matrix.T)}, {self.text(vector)}, {size}, {matrix.shape[1]});"]
         value = OPERATIONS[statement.operation].c.format(*(self.text(operand, "[i]") for operand in operands))
         if size:
             return [f"for (int i = 0; i < {size}; i++) memory->{name}[i] = {value};"]

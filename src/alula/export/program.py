@@ -30,13 +30,7 @@ MOVES = {
     "broadcast_in_dim", "concatenate", "copy", "pad", "reshape", "rev", "slice", "split", "squeeze", "stack",
     "stop_gradient", "tile", "transpose", "unstack",
 }  # fmt: skip
-REDUCTIONS = {
-    "reduce_sum": "add",
-    "reduce_max": "max",
-    "reduce_min": "min",
-    "reduce_and": "and",
-    "reduce_or": "or",
-}
+REDUCTIONS = {"reduce_sum": "add", "reduce_max": "max", "reduce_min": "min", "reduce_and": "and", "reduce_or": "or"}
 
 
 @dataclass(frozen=True)
@@ -66,9 +60,7 @@ class Array:
     name: str
 
 
-def trace(
-    function: Callable[..., Sequence[Any]], inputs: Sequence[str]
-) -> tuple[list[Statement], list[Value]]:
+def trace(function: Callable[..., Sequence[Any]], inputs: Sequence[str]) -> tuple[list[Statement], list[Value]]:
     """The statements that a function of these named floats needs, and its scalar results."""
     traced = jax.make_jaxpr(function)(*[np.float32(0)] * len(inputs))
     builder = _Builder()
@@ -109,17 +101,13 @@ class _Builder:
 
     def run(self, traced: Any, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
         jaxpr, constants = getattr(traced, "jaxpr", traced), getattr(traced, "consts", ())
-        values = dict(
-            zip([*jaxpr.constvars, *jaxpr.invars], [*map(_objects, constants), *arguments], strict=True)
-        )
+        values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*map(_objects, constants), *arguments], strict=True))
 
         def read(variable: Any) -> np.ndarray:
             return _objects(variable.val) if isinstance(variable, core.Literal) else values[variable]
 
         for equation in jaxpr.eqns:
-            values.update(
-                zip(equation.outvars, self._apply(equation, list(map(read, equation.invars))), strict=True)
-            )
+            values.update(zip(equation.outvars, self._apply(equation, list(map(read, equation.invars))), strict=True))
         return list(map(read, jaxpr.outvars))
 
     def _apply(self, equation: Any, operands: list[np.ndarray]) -> Sequence[np.ndarray]:
@@ -134,14 +122,12 @@ class _Builder:
                 np.arange(len(pool), dtype=np.int32), np.cumsum([operand.size for operand in operands])[:-1]
             )
             moved = _bind(
-                equation,
-                [part.reshape(operand.shape) for part, operand in zip(numbers, operands, strict=True)],
+                equation, [part.reshape(operand.shape) for part, operand in zip(numbers, operands, strict=True)]
             )
             return [pool[part.ravel()].reshape(part.shape) for part in moved]
         if name not in OPERATIONS and all(map(_constant, operands)):
             known = [
-                operand.astype(variable.aval.dtype)
-                for operand, variable in zip(operands, equation.invars, strict=True)
+                operand.astype(variable.aval.dtype) for operand, variable in zip(operands, equation.invars, strict=True)
             ]
             return list(map(_objects, _bind(equation, known)))
         if not (flag or np.issubdtype(result.dtype, np.floating)):
@@ -150,11 +136,7 @@ class _Builder:
             )
         if name == "convert_element_type":
             was_flag = equation.invars[0].aval.dtype == bool
-            return (
-                operands
-                if flag == was_flag
-                else [self._map("to_flag" if flag else "to_float", operands, flag)]
-            )
+            return operands if flag == was_flag else [self._map("to_flag" if flag else "to_float", operands, flag)]
         if name == "integer_pow":
             power = operands[0]
             for _ in range(abs(parameters["y"]) - 1):
@@ -178,9 +160,7 @@ class _Builder:
         if size < LOOP_FROM or flag or operation == "select_n" or all(map(_constant, operands)):
             rows = zip(*(operand.flat for operand in operands), strict=True)
             return _filled(shape, (self._scalar(operation, row, flag) for row in rows))
-        return self._array(
-            operation, tuple(self._whole(operand.ravel()) for operand in operands), size
-        ).reshape(shape)
+        return self._array(operation, tuple(self._whole(operand.ravel()) for operand in operands), size).reshape(shape)
 
     def _scalar(self, operation: str, operands: tuple[Value, ...], flag: bool) -> Value:
         if not any(isinstance(operand, Symbol) for operand in operands):
@@ -216,9 +196,7 @@ class _Builder:
     def _dot(self, operands: list[np.ndarray], dimensions: Any) -> np.ndarray:
         contracted, batched = dimensions
         if batched[0]:
-            raise InputError(
-                "this pilot cannot be exported: it uses a batched 'dot_general', which has no translation"
-            )
+            raise InputError("this pilot cannot be exported: it uses a batched 'dot_general', which has no translation")
         inner = int(np.prod([operands[0].shape[axis] for axis in contracted[0]]))
         left, right = (
             np.moveaxis(operand, axes, range(-len(axes), 0)).reshape(-1, inner)
@@ -234,9 +212,7 @@ class _Builder:
         return first
 
     def _product(self, matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
-        return self._array(
-            "product", (matrix.astype(np.float32), self._whole(vector, spread=False)), len(matrix)
-        )
+        return self._array("product", (matrix.astype(np.float32), self._whole(vector, spread=False)), len(matrix))
 
 
 def _bind(equation: Any, operands: list[np.ndarray]) -> list[np.ndarray]:

@@ -6,14 +6,14 @@ critic stands in for what lies beyond a window, as in SHAC (Xu et al., 2022).
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array, lax
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from alula.core.errors import InputError
 from alula.core.rollout import Worlds, draw_noise, reset, rollout
@@ -25,6 +25,7 @@ from alula.learn.critic import lambda_returns
 from alula.learn.guards import finite, finite_gradient, limit_gradient
 from alula.networks.mlp import MLP
 
+MOST_STEPS = 4_000_000  # in a window, whose states are all kept: a few GB
 CRITIC_SIZES = (64, 64, 1)
 CRITIC_TRACE, CRITIC_PASSES, CRITIC_RATE = 0.95, 4, 3e-3
 
@@ -46,6 +47,12 @@ class ApgSettings(Settings):
     """Learn the value of what follows a window."""
     discount: float = Field(0.99, gt=0, lt=1)
     """Per step, with a critic."""
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.worlds * self.horizon > MOST_STEPS:
+            raise ValueError(f"the window is too large: worlds × horizon may be at most {MOST_STEPS:,}")
+        return self
 
 
 class Learning(NamedTuple):
@@ -84,12 +91,10 @@ def _begin(task: Task, settings: ApgSettings, rng: np.random.Generator) -> Learn
     policy, critic = task.policy(rng), None
     worlds = reset(task, np.zeros(2, np.uint32), count=settings.worlds)
     if settings.critic:
-        seen = jax.eval_shape(
-            _look, task, policy, worlds, np.zeros((task.noise_size, settings.worlds), np.float32)
-        )
+        seen = jax.eval_shape(_look, task, policy, worlds, np.zeros((task.noise_size, settings.worlds), np.float32))
         critic = MLP((len(seen), *CRITIC_SIZES), rng)
     moments, critic_moments = (zeros(jax.eval_shape(ADAM.init, weights)) for weights in (policy, critic))
-    return Learning(policy, moments, critic, critic_moments, worlds, np.ones(settings.worlds, bool))
+    return Learning(policy, moments, critic, critic_moments, worlds, jax.device_put(np.ones(settings.worlds, bool)))
 
 
 @stored_jit
@@ -129,9 +134,7 @@ def _update(
     outcome, broken = steps.outcome, ~jnp.isfinite(worlds.state.rows).all(axis=0)
     named = {"reward": total(outcome.rewards.values()), **outcome.metrics}
     named |= {f"reward/{name}": term for name, term in outcome.rewards.items()}
-    figures = {
-        name: jnp.where(live, finite(values), 0.0).sum() / live.sum() for name, values in named.items()
-    }
+    figures = {name: jnp.where(live, finite(values), 0.0).sum() / live.sum() for name, values in named.items()}
     figures |= {"failures": outcome.failed.any(axis=0).sum(), "non_finite": broken.sum()}
     ended = (outcome.failed | outcome.timed_out).any(axis=0) | broken
     return Learning(policy, moments, critic, critic_moments, worlds, ended), figures
@@ -153,9 +156,7 @@ def _look(task: Task, policy: Policy, worlds: Worlds, noise: Array) -> Array:
         return _critic_input(task.tuned(tuning).observe(world, noise))
 
     unpacked = World(worlds.episode.unpack(), worlds.state.unpack())
-    return jax.vmap(look, (-1 if policy.tuning.ndim == 2 else None, -1, -1), -1)(
-        policy.tuning, unpacked, noise
-    )
+    return jax.vmap(look, (-1 if policy.tuning.ndim == 2 else None, -1, -1), -1)(policy.tuning, unpacked, noise)
 
 
 def _value(critic: MLP, seen: Array) -> Array:
@@ -163,9 +164,7 @@ def _value(critic: MLP, seen: Array) -> Array:
     return jax.vmap(critic, -1)(seen)[:, 0]
 
 
-def _fit_critic(
-    critic: MLP, moments: Any, steps: Steps, live: Array, last: Array, discount: Array
-) -> tuple[MLP, Any]:
+def _fit_critic(critic: MLP, moments: Any, steps: Steps, live: Array, last: Array, discount: Array) -> tuple[MLP, Any]:
     assert steps.seen is not None
     seen, values = steps.seen, jax.vmap(_value, (None, 0))
     rewards = finite(total(steps.outcome.rewards.values())) * (1 - discount)

@@ -3,10 +3,11 @@
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 from jaxtyping import Float
 
 
-def finite(values: Array) -> Array:
+def finite(values: ArrayLike) -> Array:
     return jnp.where(jnp.isfinite(values), values, 0.0)
 
 

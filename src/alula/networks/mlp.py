@@ -23,9 +23,7 @@ class MLP(eqx.Module):
 
     def __init__(self, sizes: Sequence[int], rng: np.random.Generator) -> None:
         gains = [1.0] * (len(sizes) - 2) + [0.01]
-        self.weights = [
-            draw_weights(rng, *pair, gain) for pair, gain in zip(pairwise(sizes), gains, strict=True)
-        ]
+        self.weights = [draw_weights(rng, *pair, gain) for pair, gain in zip(pairwise(sizes), gains, strict=True)]
         self.biases = [np.zeros(size, np.float32) for size in sizes[1:]]
 
     def __call__(self, x: Float[Array, " inputs"]) -> Float[Array, " outputs"]:

@@ -20,9 +20,7 @@ class Aero(NamedTuple):
     def feels_wind(self) -> bool:
         return any(term is not None for term in self._replace(rate_damping=None))
 
-    def add_to(
-        self, wrench: Wrench, airspeed: Vec, rates: Vec, discs: Sequence[tuple[Vec, Scalar]]
-    ) -> Wrench:
+    def add_to(self, wrench: Wrench, airspeed: Vec, rates: Vec, discs: Sequence[tuple[Vec, Scalar]]) -> Wrench:
         """`airspeed` is the body's through the air. `discs` are the rotors' directions and relative speeds."""
         force, torque = wrench.force, wrench.torque
         if self.drag is not None:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.sharding import Mesh, PartitionSpec
 
-from alula.physics.flight import Command, Flight, Surroundings, fly
+from alula.physics.flight import CALM, Command, Flight, Surroundings, fly
 from alula.physics.vehicle import Vehicle
 
 CPU_TILE = 128  # vehicles whose whole step fits in a core's first cache
@@ -16,9 +16,7 @@ GPU_UNROLL = 5  # steps in one kernel
 
 
 @jax.jit(static_argnames="steps")
-def fly_fleet(
-    vehicle: Vehicle, flights: Flight, commands: Command, steps: int, around: Surroundings = Surroundings()
-) -> Flight:  # noqa: B008
+def fly_fleet(vehicle: Vehicle, flights: Flight, commands: Command, steps: int, around: Surroundings = CALM) -> Flight:
     """Hold each vehicle's command for `steps` steps. `flights` and `commands` have an entry for each vehicle.
 
     The fleet is shared between all local devices.
@@ -31,9 +29,7 @@ def fly_fleet(
 
     def fly_tile(vehicle: Vehicle, around: Surroundings, tile: tuple[Flight, Command]) -> Flight:
         step = jax.vmap(partial(fly, vehicle, around=around))
-        return lax.fori_loop(
-            0, steps, lambda _, now: step(now, tile[1]), tile[0], unroll=1 if on_cpu else GPU_UNROLL
-        )
+        return lax.fori_loop(0, steps, lambda _, now: step(now, tile[1]), tile[0], unroll=1 if on_cpu else GPU_UNROLL)
 
     def fly_tiles(shared: Any, tiles: tuple[Flight, Command]) -> Flight:
         return lax.map(partial(fly_tile, *shared), tiles)

@@ -12,6 +12,7 @@ from alula.physics.aero import ground_effect
 from alula.physics.battery import Charge
 from alula.physics.body import Body, move
 from alula.physics.ground import Ground
+from alula.physics.rotors import Rotor
 from alula.physics.servos import Joint
 from alula.physics.vehicle import Vehicle
 
@@ -42,7 +43,10 @@ class Surroundings(NamedTuple):
     ground: Ground | None = None
 
 
-def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings = Surroundings()) -> Flight:  # noqa: B008
+CALM = Surroundings()
+
+
+def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings = CALM) -> Flight:
     """The flight one step later, under a command that has reached the actuators."""
     dt, body, ground = vehicle.dt, flight.body, around.ground
     spools, thrusts = _spin(vehicle, flight, command)
@@ -52,9 +56,7 @@ def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings
 
     if ground:
         thrusts = _cushion(vehicle, body, ground, thrusts)
-    wrench = total(
-        rotor.wrench(*push) for rotor, *push in zip(vehicle.rotors, directions, thrusts, strict=True)
-    )
+    wrench = total(map(Rotor.wrench, vehicle.rotors, directions, thrusts))
     if vehicle.aero:
         airspeed = body.attitude.unrotate(body.velocity - around.wind if around.wind else body.velocity)
         wrench = vehicle.aero.add_to(wrench, airspeed, body.rates, list(zip(directions, speeds, strict=True)))
@@ -90,8 +92,6 @@ def _tilt(vehicle: Vehicle, flight: Flight, command: Command) -> tuple[tuple[Joi
 def _cushion(vehicle: Vehicle, body: Body, ground: Ground, thrusts: list[Scalar]) -> list[Scalar]:
     height, normal = body.position.dot(ground.normal), body.attitude.unrotate(ground.normal)
     return [
-        thrust
-        if rotor.radius is None
-        else thrust * ground_effect(rotor.radius, height + rotor.position.dot(normal))
+        thrust if rotor.radius is None else thrust * ground_effect(rotor.radius, height + rotor.position.dot(normal))
         for rotor, thrust in zip(vehicle.rotors, thrusts, strict=True)
     ]

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from alula.airframes.schema import GRAVITY
-from alula.core.spatial import Scalar, Vec, at_least, clip, total
+from alula.core.spatial import ZERO, Scalar, Vec, at_least, clip, total
 from alula.physics.body import Body, Inertia, Wrench
 
 FRICTION = 0.8
@@ -55,9 +55,7 @@ class Ground(NamedTuple):
 
         def push(foot: Vec) -> Array:
             depth, sinking = -height - foot.dot(normal), -climb - foot.dot(rocking)
-            return jnp.where(depth > 0, at_least(depth * (STIFFNESS / dt) + sinking * DAMPING, 0.0), 0.0) * (
-                mass / dt
-            )
+            return jnp.where(depth > 0, at_least(depth * (STIFFNESS / dt) + sinking * DAMPING, 0.0), 0.0) * (mass / dt)
 
         pushes = [push(foot) for foot in gear.feet]
         load = total(pushes)
@@ -66,15 +64,23 @@ class Ground(NamedTuple):
 
     def grip(self, body: Body, gear: Gear, inertia: Inertia, support: Support, dt: Scalar) -> Body:
         """Coulomb friction, as an impulse over the step just taken, so that feet at rest do not creep."""
-        most, point = FRICTION * support.load * dt, support.point
-        slip = body.attitude.unrotate(body.velocity) + body.rates.cross(point)
-        slip = slip.without(body.attitude.unrotate(self.normal))
-        lever = point.cross(slip.unit())
-        impulse = (slip * (-1 / (1 / inertia.mass + lever.dot(inertia.inverse @ lever)))).limit(most)
+        most, point, normal = FRICTION * support.load * dt, support.point, body.attitude.unrotate(self.normal)
+        slip, impulse = body.attitude.unrotate(body.velocity) + body.rates.cross(point), ZERO
+
+        def answer(impulse: Vec) -> Vec:
+            """The change in the point's velocity. The feet resist yaw by themselves."""
+            turn = (inertia.inverse @ point.cross(impulse)) * Vec(1.0, 1.0, 0.0)
+            return impulse * (1 / inertia.mass) + turn.cross(point)
+
+        for _ in range(2):  # a body rocks more easily one way than the other, which one pass misses
+            left = (slip + answer(impulse)).without(normal)
+            way = left.unit()
+            impulse -= left * (1 / at_least(way.dot(answer(way)), 1 / inertia.mass))
+        impulse = impulse.limit(most)
         most_spin = most * gear.span / inertia.tensor.diagonal.z
         velocity = body.attitude.rotate(impulse) * (1 / inertia.mass)
         rates = inertia.inverse @ point.cross(impulse)
-        rates = rates.raised(-clip(body.rates.z + rates.z, -most_spin, most_spin))
+        rates = Vec(rates.x, rates.y, -clip(body.rates.z, -most_spin, most_spin))
         return Body(
             body.position + velocity * (dt / 2),
             body.velocity + velocity,

@@ -21,9 +21,7 @@ class Lag(NamedTuple):
     @staticmethod
     def of(time: Scalar, dt: Scalar) -> Lag:
         steps = time / dt + 1e-6
-        closed = -(math.expm1 if isinstance(steps, float) else jnp.expm1)(
-            -1 / steps
-        )  # floats compile nothing
+        closed = -(math.expm1 if isinstance(steps, float) else jnp.expm1)(-1 / steps)  # floats compile nothing
         return Lag(time, 1 - closed, closed * steps)
 
 

@@ -35,10 +35,7 @@ class Servo(NamedTuple):
         lost = spring * h * h / 2 * (1 - friction * h / 3)  # 1 - keep, which keeps its precision
         carry = h * (1 - friction * h / 2 + (friction * friction - spring) * h * h / 6)
         for _ in range(SQUARINGS):
-            lost, carry = (
-                lost * (2 - lost) + spring * carry * carry,
-                carry * (2 - 2 * lost - friction * carry),
-            )
+            lost, carry = (lost * (2 - lost) + spring * carry * carry, carry * (2 - 2 * lost - friction * carry))
         return self._replace(keep=1 - lost, carry=carry)
 
     def turn(self, joint: Joint, target: Scalar, dt: Scalar) -> Joint:

@@ -70,9 +70,7 @@ def vary(vehicle: Vehicle, change: Change, spread: dict[str, Scalar], dice: Dice
     servo = vehicle.servo
     if servo:
         pace = 1 / (change.servo_lag * dice.factor(spread["lag"]))
-        servo = servo._replace(
-            natural_frequency=servo.natural_frequency * pace, rate_limit=servo.rate_limit * pace
-        )
+        servo = servo._replace(natural_frequency=servo.natural_frequency * pace, rate_limit=servo.rate_limit * pace)
     stretch = Vec(*((change.inertia * dice.factor(spread["inertia"])) ** 0.5 for _ in range(3)))
     return vehicle._replace(
         inertia=reshaped(vehicle.inertia, change.mass * dice.factor(spread["mass"]), stretch),
@@ -89,7 +87,5 @@ def reshaped(inertia: Inertia, heavier: Scalar, stretch: Vec) -> Inertia:
     half = total(moments) / 2
     x, y, z = Vec(half - moments.x, half - moments.y, half - moments.z) * stretch * stretch * heavier
     if products:
-        products = (
-            products * Vec(stretch.y * stretch.z, stretch.x * stretch.z, stretch.x * stretch.y) * heavier
-        )
+        products = products * Vec(stretch.y * stretch.z, stretch.x * stretch.z, stretch.x * stretch.y) * heavier
     return Inertia.of(inertia.mass * heavier, Symmetric(Vec(y + z, x + z, x + y), products))

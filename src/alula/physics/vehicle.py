@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,10 +38,8 @@ class Vehicle(NamedTuple):
         span = min(0.7 * airframe.arm, 1.5 * np.sqrt(np.diag(matrix)[:2].min() / airframe.mass))
         gear, servo, pack = airframe.gear, airframe.servo, airframe.battery
         terms = {"drag": airframe.drag, **dict(airframe.aero or ())}
-        aero = {
-            key: Vec(*term) if isinstance(term, tuple) else term
-            for key, term in terms.items()
-            if np.any(term)
+        aero: dict[str, Any] = {
+            key: Vec(*term) if isinstance(term, tuple) else term for key, term in terms.items() if np.any(term)
         }
         return Vehicle(
             dt=dt,
@@ -79,6 +77,4 @@ def _servo(servo: schema.Servo, dt: float) -> Servo:
 
 def _battery(pack: schema.Battery, rotors: int) -> Battery:
     seconds = 3600 * pack.capacity
-    return Battery(
-        pack.full, pack.empty, pack.reference, seconds, pack.resistance, pack.hover_current / rotors
-    )
+    return Battery(pack.full, pack.empty, pack.reference, seconds, pack.resistance, pack.hover_current / rotors)

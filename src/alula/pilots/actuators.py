@@ -35,7 +35,7 @@ class Drive(NamedTuple):
     thrust: Scalar
     least: Scalar  # thrust at zero and full throttle, at this voltage
     most: Scalar
-    angle: Scalar | None
+    angle: Scalar | None = None
     cos: Scalar = 1.0
     sin: Scalar = 0.0
 
@@ -69,9 +69,7 @@ class Actuators(NamedTuple):
             bends.append(np.clip(2 - 4 * np.interp(0.25, (curve - curve[0]) / np.ptp(curve), grid), -0.5, 1))
         joints, servo, pack = None, airframe.servo, airframe.battery
         if servo and airframe.joints:
-            progress = airframe.latency / (
-                airframe.latency + 2 * servo.damping / servo.natural_frequency + dt
-            )
+            progress = airframe.latency / (airframe.latency + 2 * servo.damping / servo.natural_frequency + dt)
             joints = Joints(*servo.range, progress, airframe.latency * servo.rate_limit)
         voltages = (0.7 * pack.empty, 1.1 * pack.full, pack.reference) if pack else None
         return Actuators(motors, tuple(bends), tuple(hover), tuple(rest), joints, voltages, statics.effect)
@@ -90,12 +88,10 @@ class Actuators(NamedTuple):
             )
         pairs, drives = zip(estimate.joints, targets, strict=True), []
         for motor, spool, rest in zip(self.motors, spools, self.rest, strict=True):
-            drive = Drive(spool, *(motor.thrust(at, excess) for at in (spool, 0.0, 1.0)), None)
+            drive = Drive(spool, motor.thrust(spool, excess), motor.thrust(0.0, excess), motor.thrust(1.0, excess))
             if self.joints and rest is not None:
                 angle, target = next(pairs)
-                angle += clip(
-                    (target - angle) * self.joints.progress, -self.joints.travel, self.joints.travel
-                )
+                angle += clip((target - angle) * self.joints.progress, -self.joints.travel, self.joints.travel)
                 drive = drive._replace(angle=angle, cos=jnp.cos(angle), sin=jnp.sin(angle))
             drives.append(drive)
         return drives
@@ -107,17 +103,13 @@ class Actuators(NamedTuple):
         values = jnp.unstack(jnp.dot(self.effect, jnp.stack(along + across)))
         return Acceleration(Vec(*values[:3]), Vec(*values[3:]))
 
-    def throttle(
-        self, drives: Sequence[Drive], thrusts: Sequence[Scalar], share: Scalar
-    ) -> tuple[Scalar, ...]:
+    def throttle(self, drives: Sequence[Drive], thrusts: Sequence[Scalar], share: Scalar) -> tuple[Scalar, ...]:
         """Throttles that close `share` of the way to these thrusts in one step, however slow the rotors."""
 
         def one(motor: Motor, bend: Scalar, drive: Drive, thrust: Scalar) -> Scalar:
             # The curve is inverted only roughly. Taking a difference makes the resting point exact anyway.
             scale = 1 / (drive.most - drive.least)
-            wanted, now = (
-                jnp.sqrt(at_least((at - drive.least) * scale, 0.0) + 0.01) for at in (thrust, drive.thrust)
-            )
+            wanted, now = (jnp.sqrt(at_least((at - drive.least) * scale, 0.0) + 0.01) for at in (thrust, drive.thrust))
             gap = (wanted - now) * (1 + bend * (wanted + now - 1))
             lead = share / (1 - jnp.where(gap > 0, motor.rise.left, motor.fall.left))
             return clip(drive.spool + gap * lead, 0.0, 1.0)

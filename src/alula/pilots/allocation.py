@@ -30,9 +30,7 @@ class Allocator(NamedTuple):
     mix: Float[np.ndarray, "shares 6"]
     lift: tuple[Scalar, ...]  # each rotor's share of a unit of upward acceleration
     yaw: tuple[Scalar, ...]
-    levers: tuple[
-        tuple[Vec, Vec | None], ...
-    ]  # each rotor's turning effect along and across, of about unit size
+    levers: tuple[tuple[Vec, Vec | None], ...]  # each rotor's turning effect along and across, of about unit size
     scale: Vec  # from angular acceleration to the unit of `levers`
     internal: Float[np.ndarray, "shares shares"] | None  # projects onto shares that cancel each other
 
@@ -43,8 +41,7 @@ class Allocator(NamedTuple):
         columns = [Vec(*column) for column in statics.effect[3:].T * scale]
         across = iter(columns[rotors:])
         levers = tuple(
-            (along, next(across) if r.tilt_axis else None)
-            for along, r in zip(columns, airframe.rotor, strict=False)
+            (along, next(across) if r.tilt_axis else None) for along, r in zip(columns, airframe.rotor, strict=False)
         )
         internal = np.eye(len(mix)) - mix @ statics.effect if statics.reach > WIDE_REACH else None
         return Allocator(mix, tuple(mix[:rotors, 2]), tuple(mix[:rotors, 5]), levers, Vec(*scale), internal)
@@ -57,7 +54,8 @@ class Allocator(NamedTuple):
         if joints and self.internal is not None:
             shares += jnp.dot(self.internal, self._preferred(wanted.linear, drives, joints))
         values = jnp.unstack(shares)
-        along, across = list(values[: len(drives)]), iter(values[len(drives) :])
+        along: Sequence[Scalar] = values[: len(drives)]
+        across = iter(values[len(drives) :])
         if self.internal is None:
             along = self._desaturate(along, wanted.angular.z, drives)
         if not joints:
@@ -72,14 +70,14 @@ class Allocator(NamedTuple):
             thrusts.append(clip(share, drive.least, drive.most))
         return self._keep_torque(thrusts, wanted.angular, drives), tuple(aims)
 
-    def _desaturate(self, shares: list[Scalar], yaw: Scalar, drives: Sequence[Drive]) -> list[Scalar]:
+    def _desaturate(self, shares: Sequence[Scalar], yaw: Scalar, drives: Sequence[Drive]) -> list[Scalar]:
         """Where the rotors cannot do it all, roll and pitch come first, then lift, then yaw."""
         shares = [share - part * yaw for share, part in zip(shares, self.yaw, strict=True)]
         rotors = list(zip(shares, self.lift, drives, strict=True))
         # An idle rotor has no share of the lift, and no say in it.
         short = [jnp.where(lift > 0, (d.least - s) / (lift + 1e-12), 0.0) for s, lift, d in rotors]
         room = [jnp.where(lift > 0, (d.most - s) / (lift + 1e-12), GRAVITY) for s, lift, d in rotors]
-        shift = reduce(at_most, room, reduce(at_least, short, 0.0))
+        shift = reduce(at_most, room, at_least(reduce(at_least, short), 0.0))
         shares = [share + lift * shift for share, lift, _ in rotors]
 
         def fits(share: Scalar, part: Scalar, drive: Drive) -> Scalar:
@@ -104,7 +102,7 @@ class Allocator(NamedTuple):
                 across.append(push * jnp.sin(angle))
         return jnp.stack(along + across)
 
-    def _keep_torque(self, thrusts: list[Scalar], wanted: Vec, drives: Sequence[Drive]) -> list[Scalar]:
+    def _keep_torque(self, thrusts: Sequence[Scalar], wanted: Vec, drives: Sequence[Drive]) -> list[Scalar]:
         """The least change of thrusts that gives the wanted torque at the angles that the joints really have."""
         levers = [
             along if across is None else along * drive.cos + across * drive.sin

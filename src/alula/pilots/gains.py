@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from alula.airframes.schema import Airframe
 from alula.core.spatial import Scalar
 from alula.pilots.handling import Handling
 
@@ -38,12 +39,11 @@ class Gains(NamedTuple):
     lean_rate: Scalar  # share of the body rates that the setpoint's jerk calls for
 
     @staticmethod
-    def of(airframe: Airframe, handling: Handling) -> Gains:
+    def of(handling: Handling) -> Gains:
         """Nested loops, each well slower than the one inside it, starting from the airframe's delay."""
         delay = float(handling.delay)
         rate = min(0.8 / delay, 22.0)
         velocity, climb = min(rate * (0.22 if handling.reach is None else 0.3), 4.0), min(0.35 * rate, 4.5)
-        rotor_drag = (airframe.aero and airframe.aero.rotor_drag or 0.0) * len(airframe.rotor)
 
         def watchful(authority: Scalar) -> float:
             """The nimbler the frame, the harder a small imbalance turns it."""
@@ -63,12 +63,16 @@ class Gains(NamedTuple):
             tilt_observer=watchful(handling.authority.x),
             yaw_observer=watchful(handling.authority.z),
             spool=1 / handling.rotor_lag,
-            drag=(sum((airframe.drag or (0.0,))[:2]) / 2 + rotor_drag) / airframe.mass,
-            foresight=airframe.latency + handling.dt / 2,
+            drag=handling.drag,
+            foresight=handling.latency + handling.dt / 2,
             side_lead=delay,
             lift_lead=delay,
             lean_rate=0.8,
         )
+
+    @staticmethod
+    def untuned() -> Array:
+        return jax.device_put(np.zeros(len(Gains._fields), np.float32))
 
     def tuned(self, tuning: Array) -> Gains:
         factors = jnp.unstack(jnp.exp(TUNING_SCALE * tuning))

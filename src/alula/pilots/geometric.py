@@ -16,13 +16,12 @@ from alula.pilots.allocation import Allocator
 from alula.pilots.gains import Gains
 from alula.pilots.grounding import Grounding
 from alula.pilots.handling import Handling
-from alula.pilots.loops import Rotation, lean, level_drag, orient, position_loop, within_reach
+from alula.pilots.loops import lean, level_drag, orient, position_loop, within_reach
 from alula.pilots.observer import Observer
 from alula.pilots.pilot import Setpoint
 from alula.sensors.estimate import Estimate
 
 IDLE = 0.4  # of hover throttle, while waiting on the ground
-SLOPING = 0.999  # the cosine of 2.6°
 MOST_JERK = 30.0  # m/s³; a step in the setpoint's acceleration is not one to anticipate
 
 
@@ -68,9 +67,7 @@ class Geometric(NamedTuple):
         statics = analyse(airframe)
         handling = Handling.of(airframe, statics, dt)
         allocator = Allocator.of(airframe, statics)
-        return Geometric(
-            handling, Gains.of(airframe, handling), Actuators.of(airframe, statics, dt), allocator
-        )
+        return Geometric(handling, Gains.of(handling), Actuators.of(airframe, statics, dt), allocator)
 
     def tuned(self, tuning: Array) -> Geometric:
         return self._replace(gains=self.gains.tuned(tuning))
@@ -86,12 +83,9 @@ class Geometric(NamedTuple):
     def plan(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> Plan:
         handling, gains, running = self.handling, self.gains, memory.observer.running > 0
         if handling.mount:
-            attitude, rates = (
-                handling.thrust_frame(estimate.attitude),
-                handling.mount.unrotate(estimate.rates),
-            )
+            attitude, rates = (handling.thrust_frame(estimate.attitude), handling.mount.unrotate(estimate.rates))
             estimate = estimate._replace(attitude=attitude, rates=rates)
-        attitude = estimate.attitude
+        attitude, up = estimate.attitude, estimate.attitude.up()
         targets = select(running, memory.targets, estimate.joints)
         drives = self.actuators.predict(memory.spools, targets, estimate)
         made = self.actuators.acceleration(drives)
@@ -101,12 +95,10 @@ class Geometric(NamedTuple):
         )
         push, twist = observer.disturbance
 
-        jerk = (
-            (setpoint.acceleration - memory.acceleration) * (memory.observer.running / handling.dt)
-        ).limit(MOST_JERK)
-        translation = position_loop(
-            estimate, setpoint, jerk, push.raised(memory.grounding.ease), gains, handling
+        jerk = ((setpoint.acceleration - memory.acceleration) * (memory.observer.running / handling.dt)).limit(
+            MOST_JERK
         )
+        translation = position_loop(estimate, setpoint, jerk, push.raised(memory.grounding.ease(up)), gains, handling)
         force, jerk = attitude.unrotate(translation.force), attitude.unrotate(jerk)
         if handling.reach is None:
             rotation = lean(attitude, setpoint, force, jerk, gains, handling)
@@ -114,14 +106,13 @@ class Geometric(NamedTuple):
             rotation = orient(attitude, setpoint, translation.force, handling.reach, gains, handling)
             force = within_reach(force, handling.reach)
 
-        up = attitude.up()
-        # Levelling on a slope would start the vehicle rocking.
-        rotation = select(memory.grounding.waiting & (up.z < SLOPING), Rotation(ZERO, ZERO), rotation)
         angular = made.angular + twist
         rate_error = rotation.rates - estimate.rates - angular * gains.foresight
+        # Levelling on a slope would start the vehicle rocking.
+        angle, rate_error = select(memory.grounding.perched(up), (ZERO, ZERO), (rotation.angle, rate_error))
         torque = rate_error * Vec(gains.tilt_rate, gains.tilt_rate, gains.yaw_rate) - twist
         miss, slip = attitude.unrotate(translation.miss), attitude.unrotate(translation.slip)
-        errors = Errors(miss, slip, force - made.linear, rotation.angle, rate_error, angular, jerk)
+        errors = Errors(miss, slip, force - made.linear, angle, rate_error, angular, jerk)
         grounding = memory.grounding.update(estimate, setpoint, rotation.rates, gains, handling)
         memory = Memory(observer, grounding, setpoint.acceleration, memory.spools, targets)
         return Plan(Acceleration(force, torque), errors, up, estimate.rates, drives, memory)
@@ -130,16 +121,12 @@ class Geometric(NamedTuple):
         roll, pitch, yaw = self.handling.authority
         torque = wanted.angular.limit_level(1.2 * at_most(roll, pitch))
         wanted = Acceleration(wanted.linear, Vec(torque.x, torque.y, clip(torque.z, -0.9 * yaw, 0.9 * yaw)))
-        thrusts, targets = self.allocator.allocate(
-            wanted, self.actuators.joints, plan.drives, plan.memory.targets
-        )
+        thrusts, targets = self.allocator.allocate(wanted, self.actuators.joints, plan.drives, plan.memory.targets)
         share = 1 - jnp.exp(-self.gains.spool * self.handling.dt)
         return self.send(plan, Command(self.actuators.throttle(plan.drives, thrusts, share), targets))
 
     def send(self, plan: Plan, command: Command) -> tuple[Memory, Command]:
         throttle, joints = self.actuators.hovering()
-        command = select(
-            plan.memory.grounding.seated, Command(tuple(IDLE * u for u in throttle), joints), command
-        )
+        command = select(plan.memory.grounding.seated, Command(tuple(IDLE * u for u in throttle), joints), command)
         spools = self.actuators.spin(plan.drives, command.throttle)
         return plan.memory._replace(spools=spools, targets=command.joints), command

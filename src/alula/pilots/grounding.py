@@ -28,7 +28,8 @@ STILL_RATE, URGED_RATE = 0.08, 0.2  # rad/s, as measured and as wanted
 SLUGGISH = 0.3  # the largest share of the wanted rate that counts as no answer
 STILL_SPEED, PROPPED = 0.07, 0.003  # m/s, and m above the setpoint
 PATIENCE, PRESSING_TIME = 5.0, 0.4  # over which the signs are averaged, in delays and in s
-FIRST_EASE, EASING = 1.0, 8.0  # m/s², m/s³
+FIRST_EASE, SLOPE_EASE, EASING = 1.0, 4.0, 8.0  # m/s², m/s², m/s³
+SLOPING = 0.999  # the cosine of 2.6°
 SEATED = 0.5  # s after which a wait is surely on the ground
 SUNK, RISEN = 0.003, 0.015  # m that end a young wait; unloaded legs give some rise
 SPINNING, MOVING, SENT_UP = 2.0, 0.4, 0.05  # rad/s, m/s, and m below the setpoint: these end it too
@@ -45,14 +46,14 @@ class Grounding(NamedTuple):
     height: Scalar = 0.0  # when the hold began
     urge: Scalar = 0.0  # the size of the wanted rates, then
 
-    @property
-    def waiting(self) -> Array:
-        return jnp.greater(self.waited, 0)
+    def perched(self, up: Vec) -> Array:
+        """Still waiting, and tilted: very likely on a slope."""
+        return jnp.logical_and(self.waited >= 0, up.z < SLOPING)
 
-    @property
-    def ease(self) -> Array:
+    def ease(self, up: Vec) -> Array:
         """The lift to give up, in m/s²."""
-        return jnp.where(self.waiting, FIRST_EASE + EASING * self.waited, 0.0)
+        first = jnp.where(self.perched(up), SLOPE_EASE, FIRST_EASE)
+        return jnp.where(self.waited >= 0, first + EASING * self.waited, 0.0)
 
     @property
     def seated(self) -> Array:
@@ -80,29 +81,18 @@ class Grounding(NamedTuple):
         def averaged(mean: Scalar, sign: Array | bool, time: Scalar) -> Scalar:
             return mean + (jnp.where(sign, 1.0, 0.0) - mean) * (handling.dt / time)
 
-        tilting = unanswered(
-            rates.x**2 + rates.y**2, wanted.x**2 + wanted.y**2, gains.tilt_observer, gains.tilt
-        )
+        tilting = unanswered(rates.x**2 + rates.y**2, wanted.x**2 + wanted.y**2, gains.tilt_observer, gains.tilt)
         yawing = unanswered(rates.z**2, wanted.z**2, gains.yaw_observer, gains.heading)
-        stuck = averaged(
-            self.stuck, tilting | (yawing & (rates.norm() < STILL_RATE)), PATIENCE * handling.delay
-        )
+        stuck = averaged(self.stuck, tilting | (yawing & (rates.norm() < STILL_RATE)), PATIENCE * handling.delay)
         moved = (jnp.abs(height - self.height) > LIFTED) | (jnp.abs(urge - self.urge) > TURNED * self.urge)
         propped = (velocity.dot(velocity) < STILL_SPEED**2) & (miss.z < -PROPPED)
         # Along the thrust, so that sliding down a slope does not count.
-        risen = jnp.where(
-            self.waited < 0, 0.0, self.risen + estimate.attitude.unrotate(velocity).z * handling.dt
-        )
+        risen = jnp.where(self.waited < 0, 0.0, self.risen + estimate.attitude.unrotate(velocity).z * handling.dt)
         stirring = (risen < -SUNK) | (risen > RISEN) | (rates.norm() > SPINNING)
         flying = (stirring & ~self.seated) | (velocity.norm() > MOVING) | (miss.z > SENT_UP)
-        flying |= (
-            Vec(setpoint.velocity.x, setpoint.velocity.y, at_least(setpoint.velocity.z, 0.0)).norm()
-            > SENT_OFF
-        )
+        flying |= Vec(setpoint.velocity.x, setpoint.velocity.y, at_least(setpoint.velocity.z, 0.0)).norm() > SENT_OFF
         return Grounding(
-            waited=jnp.where(
-                flying | (self.waited < 0), -1.0, at_most(self.waited + handling.dt, 2 * SEATED)
-            ),
+            waited=jnp.where(flying | (self.waited < 0), -1.0, at_most(self.waited + handling.dt, 2 * SEATED)),
             risen=risen,
             stuck=jnp.where(self.held & moved, 0.0, stuck),
             pressing=averaged(self.pressing, propped, PRESSING_TIME),

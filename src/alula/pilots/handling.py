@@ -22,6 +22,7 @@ class Handling(NamedTuple):
     rotor_lag: Scalar  # s, as driven
     delay: Scalar  # s from a measurement to the torque that answers it
     spare: Scalar  # m/s² of lift beyond the weight
+    drag: Scalar  # 1/s: level deceleration per unit of airspeed
     authority: Vec  # rad/s² to spare about each axis
     brake: Scalar  # m/s² with which to stop at a setpoint
     turn_brake: Scalar  # rad/s², the same for roll and pitch
@@ -47,12 +48,14 @@ class Handling(NamedTuple):
         if statics.reach and servo:
             # A force that stays put in the world moves the joints as fast as the body turns, or faster.
             brake, turn_rate = min(brake, 2.5), 0.25 * servo.rate_limit
+        rotor_drag = ((airframe.aero and airframe.aero.rotor_drag) or 0.0) * count
         return Handling(
             dt=dt,
             latency=airframe.latency,
             rotor_lag=rotor_lag,
             delay=delay,
             spare=spare,
+            drag=(sum((airframe.drag or (0.0,))[:2]) / 2 + rotor_drag) / airframe.mass,
             authority=Vec(roll, pitch, yaw),
             brake=brake,
             turn_brake=min(0.6 * roll, 0.6 * pitch, 0.6 / delay**2),
@@ -65,11 +68,12 @@ class Handling(NamedTuple):
     def thrust_frame(self, attitude: Quat) -> Quat:
         return attitude @ self.mount if self.mount else attitude
 
-    def time_allowed(self, distance: float, turn: float) -> float:
+    def time_allowed(self, distance: float, turn: float, spin: float) -> float:
         """Seconds to travel, turn and settle: each at full effort one after the other, and half again."""
         travel = _rest_to_rest(distance, float(self.brake), TOP_SPEED)
         turning = _rest_to_rest(turn, float(self.yaw_brake), min(TOP_YAW_RATE, float(self.turn_rate)))
-        return 1.5 * (travel + turning) + 30 * float(self.delay)
+        # Yaw can be so weak that stopping a spin takes longer than any journey.
+        return 1.5 * (max(travel, spin / float(self.yaw_brake)) + turning) + 30 * float(self.delay)
 
 
 def _rest_to_rest(distance: float, acceleration: float, speed: float) -> float:

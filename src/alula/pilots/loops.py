@@ -44,6 +44,7 @@ def position_loop(
     level, upward = (approach(distance, gain, handling.brake) for gain in (gains.position, gains.height))
     slip = (miss * Vec(level, level, upward)).limit(TOP_SPEED) + setpoint.velocity - estimate.velocity
     feedback = (slip * Vec(gains.velocity, gains.velocity, gains.climb)).limit_level(1.5 * handling.brake)
+    feedback = Vec(feedback.x, feedback.y, at_most(feedback.z, 2 * handling.brake))
     ahead = setpoint.acceleration + jerk * Vec(gains.side_lead, gains.side_lead, gains.lift_lead)
     wanted = feedback + ahead - push + level_drag(estimate.velocity, gains)
 
@@ -57,15 +58,11 @@ def level_drag(velocity: Vec, gains: Gains) -> Vec:
     return Vec(velocity.x * gains.drag, velocity.y * gains.drag, 0.0)
 
 
-def lean(
-    attitude: Quat, setpoint: Setpoint, force: Vec, jerk: Vec, gains: Gains, handling: Handling
-) -> Rotation:
+def lean(attitude: Quat, setpoint: Setpoint, force: Vec, jerk: Vec, gains: Gains, handling: Handling) -> Rotation:
     """Point the thrust along `force`, then the nose along the setpoint's. Vectors are in the thrust frame."""
     size, up = force.norm(), attitude.up()
     tilt, axis = force.tilt()
-    heading = (
-        attitude.heading_to(setpoint.attitude) * (at_least(force.z, 0.0) / size * at_least(up.z, 0.0)) ** 2
-    )
+    heading = attitude.heading_to(setpoint.attitude) * (at_least(force.z, 0.0) / size * at_least(up.z, 0.0)) ** 2
     yaw_rate = heading * approach(jnp.abs(heading), gains.heading, handling.yaw_brake)
     yaw_rate = clip(yaw_rate, -TOP_YAW_RATE, TOP_YAW_RATE) + setpoint.attitude.up().dot(setpoint.rates)
     tilt_rate, lead = tilt * approach(tilt, gains.tilt, handling.turn_brake), gains.lean_rate / GRAVITY
@@ -73,18 +70,13 @@ def lean(
     return Rotation(Vec(axis.x * tilt, axis.y * tilt, heading), rates)
 
 
-def orient(
-    attitude: Quat, setpoint: Setpoint, force: Vec, reach: Scalar, gains: Gains, handling: Handling
-) -> Rotation:
+def orient(attitude: Quat, setpoint: Setpoint, force: Vec, reach: Scalar, gains: Gains, handling: Handling) -> Rotation:
     """Turn to the attitude nearest the setpoint's in which the rotors can make `force`, a world vector."""
     tilt, axis = setpoint.attitude.unrotate(force).tilt()
     error = attitude.inverse() @ setpoint.attitude
     angle = (error @ Quat.about(axis, at_least(tilt - reach, 0.0))).log()
     size = angle.norm(1e-3)
-    level, yaw = (
-        approach(size, gains.tilt, handling.turn_brake),
-        approach(size, gains.heading, handling.yaw_brake),
-    )
+    level, yaw = (approach(size, gains.tilt, handling.turn_brake), approach(size, gains.heading, handling.yaw_brake))
     rates = (angle * Vec(level, level, yaw)).limit(handling.turn_rate)
     return Rotation(angle, rates + error.rotate(setpoint.rates))
 

@@ -21,6 +21,7 @@ from alula.pilots.geometric import Geometric, Plan
 from alula.pilots.pilot import Interface, Setpoint
 from alula.sensors.estimate import Estimate
 
+RECENTRING = 0.8  # of a joint's angle is its target under a zero action, so that it cannot drift
 TRIM_RATE = 0.5  # 1/s
 TRIM_RANGE, MOST_TRIM = 0.04, 0.1  # m and rad: the errors that are integrated, and the most that results
 
@@ -61,9 +62,7 @@ class Motors(Interface):
     def policy(self, rng: np.random.Generator) -> Policy:
         throttle, joints = self.controller.actuators.hovering()
         inputs = features.ERRORS + features.CONTEXT + len(throttle) + (3 * len(joints) + 2 if joints else 0)
-        return Policy(
-            MLP((inputs, *self.hidden, self.action_size), rng), np.zeros(len(Gains._fields), np.float32)
-        )
+        return Policy(MLP((inputs, *self.hidden, self.action_size), rng), Gains.untuned())
 
     def tuned(self, tuning: Array) -> Self:
         return replace(self, controller=self.controller.tuned(tuning))
@@ -71,9 +70,7 @@ class Motors(Interface):
     def reset(self) -> Memory:
         return Memory(self.controller.reset(), ZERO, ZERO)
 
-    def observe(
-        self, memory: Memory, estimate: Estimate, setpoint: Setpoint
-    ) -> tuple[Array, tuple[Plan, Vec, Vec]]:
+    def observe(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, tuple[Plan, Vec, Vec]]:
         handling = self.controller.handling
         trimmed = setpoint._replace(
             position=setpoint.position + memory.shift, attitude=setpoint.attitude.turned(memory.turn)
@@ -88,17 +85,12 @@ class Motors(Interface):
             near = TRIM_RANGE**2 / (TRIM_RANGE**2 + error.dot(error))
             return (trim * keep + error * (near * TRIM_RATE * handling.dt)).limit(MOST_TRIM)
 
-        shift, turn = (
-            integrate(memory.shift, setpoint.position - estimate.position),
-            integrate(memory.turn, angle),
-        )
+        shift, turn = (integrate(memory.shift, setpoint.position - estimate.position), integrate(memory.turn, angle))
         spools = [
-            (drive.spool - hover) * 4
-            for drive, hover in zip(plan.drives, self.controller.actuators.hover, strict=True)
+            (drive.spool - hover) * 4 for drive, hover in zip(plan.drives, self.controller.actuators.hover, strict=True)
         ]
-        tilting = [drive for drive in plan.drives if drive.angle is not None]
-        angles = [value for drive in tilting for value in (drive.angle * 0.5, drive.sin, drive.cos - 1)]
-        angles += [plan.wanted.linear.x * 0.2, plan.wanted.linear.y * 0.2] if tilting else []
+        angles = [value for d in plan.drives if d.angle is not None for value in (d.angle / 2, d.sin, d.cos - 1)]
+        angles += [plan.wanted.linear.x * 0.2, plan.wanted.linear.y * 0.2] if angles else []
         observation = features.errors(plan, handling) + features.context(plan) + spools + angles
         return jnp.stack(observation), (plan, shift, turn)
 
@@ -114,8 +106,7 @@ class Motors(Interface):
         if joints := actuators.joints:
             angles = (drive.angle for drive in plan.drives if drive.angle is not None)
             targets = tuple(
-                clip(0.8 * a + swing, joints.low, joints.high)
-                for a, swing in zip(angles, swings, strict=True)
+                clip(RECENTRING * a + swing, joints.low, joints.high) for a, swing in zip(angles, swings, strict=True)
             )
         memory, command = self.controller.send(plan, Command(throttle, targets))
         return Memory(memory, shift, turn), command

@@ -28,18 +28,11 @@ class Observer(NamedTuple):
     running: Scalar = 0.0  # 1 when the last step's measurements are in hand
 
     def update(
-        self,
-        estimate: Estimate,
-        modelled: Acceleration,
-        grounding: Grounding,
-        gains: Gains,
-        handling: Handling,
+        self, estimate: Estimate, modelled: Acceleration, grounding: Grounding, gains: Gains, handling: Handling
     ) -> Observer:
         dt, running = handling.dt, self.running > 0
         blend = jnp.where(running, dt / (1.5 * dt + handling.latency), 1.0)
-        expected = Acceleration(
-            *(old + (new - old) * blend for old, new in zip(self.expected, modelled, strict=True))
-        )
+        expected = Acceleration(*(old + (new - old) * blend for old, new in zip(self.expected, modelled, strict=True)))
         (push, twist), free = self.disturbance, jnp.where(grounding.pressed, 0.0, dt)
         linear = estimate.velocity - self.velocity - (expected.linear + push) * Vec(free, free, dt)
         angular = estimate.rates - self.rates - (expected.angular + twist) * free
@@ -49,7 +42,5 @@ class Observer(NamedTuple):
 
         keep = jnp.where(grounding.held, 0.5, 1.0)
         push = (push * Vec(keep, keep, jnp.where(grounding.seated, 0.5, 1.0))).limit(MOST_PUSH)
-        twist = (twist * keep).map(
-            lambda value, most: clip(value, -most, most), handling.authority * MOST_TWIST
-        )
+        twist = (twist * keep).map(lambda value, most: clip(value, -most, most), handling.authority * MOST_TWIST)
         return Observer(Acceleration(push, twist), expected, estimate.velocity, estimate.rates, 1.0)

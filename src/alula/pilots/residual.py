@@ -52,7 +52,7 @@ class Residual(Interface):
 
     def policy(self, rng: np.random.Generator) -> Policy:
         network = Gated(features.ERRORS, features.CONTEXT, self.width, self.action_size, rng)
-        return Policy(network, np.zeros(len(Gains._fields), np.float32))
+        return Policy(network, Gains.untuned())
 
     def tuned(self, tuning: Array) -> Self:
         return replace(self, controller=self.controller.tuned(tuning))
@@ -67,9 +67,7 @@ class Residual(Interface):
     def act(self, context: Plan, action: Array) -> tuple[Memory, Command]:
         correction = jnp.unstack(jnp.tanh(action) * self.bound)
         linear = context.wanted.linear + Vec(*correction[:3]) * 4.0
-        angular = context.wanted.angular + Vec(*correction[3:]) * features.torque_unit(
-            self.controller.handling
-        )
+        angular = context.wanted.angular + Vec(*correction[3:]) * features.torque_unit(self.controller.handling)
         return self.controller.act(context, Acceleration(linear, angular))
 
     def coast(self, memory: Memory) -> tuple[Memory, Command]:

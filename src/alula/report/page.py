@@ -15,9 +15,7 @@ FRAME_RATE, LONGEST = 25, 20.0  # Hz, and s of a track that are shown
 MOST_POINTS = 2000  # on a learning curve
 
 
-def render(
-    evaluation: Evaluation, airframe: Airframe, rate: int, curves: dict[str, list[float]], subtitle: str
-) -> str:
+def render(evaluation: Evaluation, airframe: Airframe, rate: int, curves: dict[str, list[float]], subtitle: str) -> str:
     stride = rate // FRAME_RATE
     frames = slice(0, round(LONGEST * rate), stride)
     every = 1 + len(curves.get("reward", ())) // MOST_POINTS

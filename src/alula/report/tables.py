@@ -9,10 +9,10 @@ Rows = list[list[str]]
 
 
 def conditions(evaluation: Evaluation) -> str:
-    policy = evaluation.policy
+    limits, seconds = evaluation.policy.limits, evaluation.policy.seconds
     return (
-        f"In simulation. An episode succeeds if it does not crash and ends within {100 * policy.limits.position:.3g} cm "
-        f"and {degrees(policy.limits.attitude):.3g}° after {policy.seconds:g} s; {100 * policy.limits.success:.4g}% must."
+        f"In simulation. An episode succeeds if it does not crash and ends within {100 * limits.position:.3g} cm "
+        f"and {degrees(limits.attitude):.3g}° after {seconds:g} s; {100 * limits.success:.4g}% must."
     )
 
 
@@ -21,16 +21,11 @@ def case_rows(evaluation: Evaluation) -> Rows:
     checks = evaluation.checks
 
     def cells(result: Result) -> list[str]:
-        return [
-            f"{result.success:.1%}",
-            f"{100 * result.rms_error:.2f}",
-            f"{100 * result.position_error:.2f}",
-        ]
+        return [f"{result.success:.1%}", f"{100 * result.rms_error:.2f}", f"{100 * result.position_error:.2f}"]
 
     rows = [["case", *(f"{name}\n{figure}" for name in checks for figure in ("success", "RMS cm", "end cm"))]]
     rows += [
-        [case, *(cell for c in checks.values() for cell in cells(c.cases[case]))]
-        for case in evaluation.policy.cases
+        [case, *(cell for c in checks.values() for cell in cells(c.cases[case]))] for case in evaluation.policy.cases
     ]
     return [*rows, ["all", *(cell for check in checks.values() for cell in cells(check.overall))]]
 
@@ -40,15 +35,10 @@ def margin_rows(evaluation: Evaluation) -> Rows:
     checks = evaluation.checks
     rows = [["still flies with", *checks]]
     for name in evaluation.policy.margins:
-        spans = (
-            " to ".join(_margin(name, *side) for side in check.margins[name].items())
-            for check in checks.values()
-        )
+        spans = (" to ".join(_margin(name, *side) for side in check.margins[name].items()) for check in checks.values())
         rows.append([name.replace("_", " "), *spans])
     if "throw" in evaluation.policy.cases:
-        rows.append(
-            ["a throw, losing", *(f"{check.cases['throw'].height_lost:.2f} m" for check in checks.values())]
-        )
+        rows.append(["a throw, losing", *(f"{check.cases['throw'].height_lost:.2f} m" for check in checks.values())])
     return rows
 
 

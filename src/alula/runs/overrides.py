@@ -28,7 +28,7 @@ def full_key(key: str, tables: Mapping[str, type[Settings]]) -> list[str]:
     parts = key.replace("[", ".").replace("]", "").split(".")
     words = [part for part in parts if not part.isdigit()]
     known = [["seed"], *(path for name, table in tables.items() for path in _paths([name], table))]
-    matches = [path for path in known if path[-len(words) :] == words]
+    matches = [path for path in known if words and path[-len(words) :] == words]
     if len(matches) > 1:
         raise InputError(f"--set {key}: could mean {' or '.join(map('.'.join, matches))}; give the whole key")
     if not matches:

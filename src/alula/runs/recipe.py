@@ -58,10 +58,7 @@ class Recipe:
         def plain(settings: Settings) -> dict[str, Any]:
             return settings.model_dump(mode="json", exclude_none=True)
 
-        choices = {
-            kind: {"name": getattr(self, kind).name, **plain(getattr(self, kind).settings)}
-            for kind in CHOICES
-        }
+        choices = {kind: {"name": getattr(self, kind).name, **plain(getattr(self, kind).settings)} for kind in CHOICES}
         return {
             "format": FORMAT,
             "seed": self.seed,
@@ -78,9 +75,7 @@ class Recipe:
         return _parse(self.to_table(), "--set", settings) if settings else self
 
     def build_interface(self) -> Interface:
-        return INTERFACES[self.interface.name].of(
-            self.airframe, 1 / self.task.settings.rate, self.interface.settings
-        )
+        return INTERFACES[self.interface.name].of(self.airframe, 1 / self.task.settings.rate, self.interface.settings)
 
     def build_task(self, interface: Interface, flown: Airframe | None = None) -> Pose:
         return TASKS[self.task.name].of(self.airframe, interface, self.task.settings, flown)
@@ -109,9 +104,7 @@ def resolve(
         if name is not None and name != _named(table[kind]).get("name"):
             table[kind] = name
     # What the learner had only by default follows a change of interface or rate.
-    table["learner"] = {
-        key: value for key, value in _named(table["learner"]).items() if defaults.get(key) != value
-    }
+    table["learner"] = {key: value for key, value in _named(table["learner"]).items() if defaults.get(key) != value}
     if isinstance(airframe, Airframe):
         table["airframe"], airframe = airframe.model_dump(mode="json", exclude_none=True), None
     given = {key: value for key, value in (("airframe", airframe), ("seed", seed)) if value is not None}
@@ -121,13 +114,9 @@ def resolve(
 def _read(path: Path) -> dict[str, Any]:
     table = read_toml(path)
     if "rotor" in table:
-        raise InputError(
-            f"{path}: this is an airframe, not a recipe; use: alula train pose --airframe {path}"
-        )
+        raise InputError(f"{path}: this is an airframe, not a recipe; use: alula train pose --airframe {path}")
     if isinstance(table.get("format"), int) and table["format"] > FORMAT:
-        raise InputError(
-            f"{path}: format {table['format']} is newer than this Alula's, {FORMAT}; upgrade Alula"
-        )
+        raise InputError(f"{path}: format {table['format']} is newer than this Alula's, {FORMAT}; upgrade Alula")
     if isinstance(table.get("airframe"), str) and table["airframe"].lower() not in PRESETS:
         table["airframe"] = path.parent / table["airframe"]
     return table
@@ -165,8 +154,5 @@ def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -
         seed=Outline.parse(table, source).seed,
         check=CheckSettings.parse(table["check"], source, ("check",)),
         airframe=parse_airframe(table["airframe"], source, ("airframe",)),
-        **{
-            kind: Choice(table[kind].pop("name"), types[kind].parse(table[kind], source, (kind,)))
-            for kind in CHOICES
-        },
+        **{kind: Choice(table[kind].pop("name"), types[kind].parse(table[kind], source, (kind,))) for kind in CHOICES},
     )

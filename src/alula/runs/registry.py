@@ -25,9 +25,7 @@ LEARNERS = {"apg": Learner(apg.ApgSettings, apg.train)}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 
 # By interface and learner, where they differ from the learner's own.
-LEARNER_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
-    ("motors", "apg"): {"updates": 2000, "learning_rate": 4e-3}
-}
+LEARNER_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {("motors", "apg"): {"updates": 2000, "learning_rate": 4e-3}}
 
 
 def catalog() -> dict[str, list[str]]:

@@ -51,9 +51,7 @@ class Run:
         `settings` may change the check, the estimate and the simulated vehicle. The pilot stays as it was
         trained, and is not told.
         """
-        given = {
-            key: value for key, value in (("check.episodes", episodes), ("seed", seed)) if value is not None
-        }
+        given = {key: value for key, value in (("check.episodes", episodes), ("seed", seed)) if value is not None}
         recipe = self.recipe.changed({**(settings or {}), **given})
         flown, recipe = recipe.airframe, replace(recipe, airframe=self.recipe.airframe)
         for part, fixed in _FIXED.items():
@@ -66,9 +64,7 @@ class Run:
 
     def export(self, to: str, out: str | Path, force: bool = False) -> list[Path]:
         """Write the pilot for a target. Files that exist are replaced only with `force`."""
-        files = lookup("target", to, TARGETS)(
-            self.pilot, self.recipe.airframe, self.recipe.task.settings.rate
-        )
+        files = lookup("target", to, TARGETS)(self.pilot, self.recipe.airframe, self.recipe.task.settings.rate)
         if not force:
             refuse_existing(Path(out), files)
         return write(Path(out), files)
@@ -88,13 +84,9 @@ def load(run: str | Path) -> Run:
     if str(run).startswith("builtin:"):
         folder = lookup("bundled policy", str(run).removeprefix("builtin:"), BUNDLED)
     if not (folder / RECIPE).is_file():
-        raise InputError(
-            f"{run}: not a run folder, as it has no {RECIPE}; give the folder that `alula train` wrote"
-        )
+        raise InputError(f"{run}: not a run folder, as it has no {RECIPE}; give the folder that `alula train` wrote")
     recipe = read_recipe(folder / RECIPE)
     interface = recipe.build_interface()
     return Run(
-        folder,
-        recipe,
-        read_arrays(folder / POLICY, Pilot(interface, interface.policy(np.random.default_rng(0)))),
+        folder, recipe, read_arrays(folder / POLICY, Pilot(interface, interface.policy(np.random.default_rng(0))))
     )

@@ -60,9 +60,7 @@ def train(
 
         progress("Checking", 0.0)
         scored = recipe.build_task(pilot.interface)
-        result = check(
-            scored, pilot.policy, recipe.check, recipe.seed, lambda done: progress("Checking", done)
-        )
+        result = check(scored, pilot.policy, recipe.check, recipe.seed, lambda done: progress("Checking", done))
         evaluation = Evaluation(recipe.task.name, recipe.seed, result, baselines.result())
     subtitle = f"{recipe.interface.name} interface, {recipe.learner.name} learner, seed {recipe.seed}"
     page = render(evaluation, recipe.airframe, recipe.task.settings.rate, curves, subtitle)

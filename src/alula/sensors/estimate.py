@@ -80,18 +80,12 @@ class Estimator(NamedTuple):
     def offset(self, bias: Bias) -> Errors | None:
         return Errors.of(self.bias, [part.smooth * 2**0.5 for part in bias]) if self.bias else None
 
-    def estimate(
-        self, flight: Flight, bias: Bias, noise: Sequence[Scalar], glitch: Errors | None
-    ) -> Estimate:
+    def estimate(self, flight: Flight, bias: Bias, noise: Sequence[Scalar], glitch: Errors | None) -> Estimate:
         position, velocity, attitude, rates = flight.body
         terms = [Errors.of(self.noise, noise) if self.noise else None, self.offset(bias), glitch]
         if any(terms):
             error = reduce(Errors.plus, filter(None, terms))
-            position, velocity, rates = (
-                position + error.position,
-                velocity + error.velocity,
-                rates + error.rates,
-            )
+            position, velocity, rates = (position + error.position, velocity + error.velocity, rates + error.rates)
             attitude = attitude.turned(error.attitude)
         voltage = flight.charge.voltage if flight.charge else 0.0
         return Estimate(position, velocity, attitude, rates, tuple(j.angle for j in flight.joints), voltage)

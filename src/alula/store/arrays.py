@@ -36,11 +36,7 @@ def read_arrays(path: Path, like: T) -> T:
     expected = _named(like)
     for name in sorted(expected.keys() | stored.keys()):
         if name not in stored or name not in expected or stored[name].shape != expected[name].shape:
-            raise InputError(
-                f"{path}: '{name}' does not fit the recipe beside it; undo any edit to that, or {fix}"
-            )
+            raise InputError(f"{path}: '{name}' does not fit the recipe beside it; undo any edit to that, or {fix}")
         if not np.isfinite(stored[name]).all():
             raise InputError(f"{path}: '{name}' is not finite; {fix}")
-    return jax.tree.unflatten(
-        jax.tree.structure(like), [stored[name].astype(np.float32) for name in expected]
-    )
+    return jax.tree.unflatten(jax.tree.structure(like), [stored[name].astype(np.float32) for name in expected])

@@ -28,9 +28,7 @@ def claim(folder: Path | None, name: str) -> Path:
         names = (name if number == 1 else f"{name}-{number}" for number in count(1))
         return next(filter(_made, (Path("runs", name) for name in names)))
     except OSError as error:
-        raise InputError(
-            f"{error.filename}: {error.strerror}; give --out a folder that you can write to"
-        ) from None
+        raise InputError(f"{error.filename}: {error.strerror}; give --out a folder that you can write to") from None
 
 
 def _made(folder: Path) -> bool:

@@ -116,4 +116,5 @@ canvas.onpointermove = event => {
   draw();
 };
 canvas.onwheel = event => { event.preventDefault(); camera.distance *= Math.exp(event.deltaY / 800); draw(); };
+draw();
 requestAnimationFrame(animate);

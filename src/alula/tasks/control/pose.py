@@ -51,9 +51,9 @@ class Weights(Settings):
     """On the logarithm of the distance, so that the last centimetres count."""
     velocity: NonNegative = 0.3
     """Per m/s from a speed at which the vehicle can still stop at the setpoint."""
-    attitude: NonNegative = 0.5
-    """Per radian of attitude, or of heading."""
-    rates: NonNegative = 0.05
+    attitude: NonNegative = 1.0
+    """The same for the error of attitude, or of heading."""
+    rates: NonNegative = 0.2
     """Per rad/s from rates at which the vehicle can still stop at the setpoint."""
     throttle: NonNegative = 4.0
     """On the mean square of the throttles' change in a step."""
@@ -68,7 +68,7 @@ def _named_quality(quality: Any) -> Any:
 class PoseSettings(Settings):
     rate: int = Field(100, ge=50, le=1000)
     """Steps a second, in Hz."""
-    duration: float = Field(5.0, gt=0, le=600)
+    duration: float = Field(8.0, gt=0, le=600)
     """Seconds in the average training episode."""
     estimate: Annotated[EstimateQuality, BeforeValidator(_named_quality)] = EstimateQuality()
     """'mocap', 'outdoor', 'perfect', or a table."""
@@ -131,12 +131,10 @@ class Pose(Task[Episode, State]):
         # A frame with little thrust to spare cannot also be heavy, weak and out of balance.
         slack = min(1.0, statics.headroom - 1)
         spread = {
-            key: value * (slack if key in ("mass", "balance", "thrust") else 1)
-            for key, value in settings.randomization
+            key: value * (slack if key in ("mass", "balance", "thrust") else 1) for key, value in settings.randomization
         }
         short, long = (
-            ceil((max(flown.latency, 0.03) + more) / dt - 1e-6) + 1
-            for more in (TRAINING_JITTER, SPARE_LATENCY)
+            ceil((max(flown.latency, 0.03) + more) / dt - 1e-6) + 1 for more in (TRAINING_JITTER, SPARE_LATENCY)
         )
         return as_arrays(
             cls(
@@ -186,14 +184,10 @@ class Pose(Task[Episode, State]):
             mass=case.change.mass * (1 + case.payload * dice.uniform(case.least, 1.0)),
             latency=case.change.latency + case.jitter * dice.uniform(0.0, 1.0),
         )
-        vehicle = vary(
-            self.vehicle, change, {key: size * case.spread for key, size in self.spread.items()}, dice
-        )
+        vehicle = vary(self.vehicle, change, {key: size * case.spread for key, size in self.spread.items()}, dice)
         if pack := vehicle.battery:
             drained = pack.rotor_current * len(vehicle.rotors) * case.drain
-            vehicle = vehicle._replace(
-                battery=pack._replace(capacity=jnp.where(drained > 0, drained, pack.capacity))
-            )
+            vehicle = vehicle._replace(battery=pack._replace(capacity=jnp.where(drained > 0, drained, pack.capacity)))
         ground, lie = draw_ground(case, dice)
         path, bearing = draw_path(case, self.handling, vehicle, ground, dice), dice.bearing()
         glitch = Errors(*(dice.direction() * (case.glitch * size) for size in GLITCH_SIZES))
@@ -219,9 +213,7 @@ class Pose(Task[Episode, State]):
         )
         sent = jnp.tile(command.stacked(), (len(episode.taps) - 1, 1))
         gusts = Gusts.draw(dice) if self._windy else None
-        return World(
-            episode, State(0.0, flight, self.interface.reset(), sent, gusts, self.estimator.draw_bias(dice))
-        )
+        return World(episode, State(0.0, flight, self.interface.reset(), sent, gusts, self.estimator.draw_bias(dice)))
 
     def observe(self, world: World[Episode, State], noise: Array) -> View:
         episode, state = world
@@ -240,9 +232,7 @@ class Pose(Task[Episode, State]):
         critic = jnp.concatenate([observation, jnp.stack(hidden)])
         return View({"actor": observation, "critic": critic}, (plan, setpoint))
 
-    def step(
-        self, world: World[Episode, State], view: View, action: Array, noise: Array
-    ) -> tuple[State, Outcome]:
+    def step(self, world: World[Episode, State], view: View, action: Array, noise: Array) -> tuple[State, Outcome]:
         (episode, state), (plan, setpoint) = world, view.context
         vehicle, wind, draws = episode.vehicle, episode.wind, jnp.unstack(noise)
         memory, command = self.interface.act(plan, action)
@@ -271,29 +261,22 @@ class Pose(Task[Episode, State]):
             position, attitude = position + offset.position, attitude.turned(offset.attitude)
         target = goal.position
         if episode.ground:  # a landing's setpoint goes on into the ground
-            target = target.raised(
-                at_least(episode.vehicle.gear.height - target.dot(episode.ground.normal), 0.0)
-            )
+            target = target.raised(at_least(episode.vehicle.gear.height - target.dot(episode.ground.normal), 0.0))
         if self.handling.reach is None:
-            return target - position, ZERO.raised(
-                self.handling.thrust_frame(attitude).heading_to(goal.attitude)
-            )
+            return target - position, ZERO.raised(self.handling.thrust_frame(attitude).heading_to(goal.attitude))
         return target - position, (attitude.inverse() @ goal.attitude).log()
 
-    def rewards(
-        self, body: Body, goal: Setpoint, miss: Vec, angle: Vec, change: Command
-    ) -> dict[str, Scalar]:
+    def rewards(self, body: Body, goal: Setpoint, miss: Vec, angle: Vec, change: Command) -> dict[str, Scalar]:
         # A training window is shorter than a long jump, so the speed on the way is rewarded as well.
         handling, distance, turn = self.handling, miss.norm(0.003), angle.norm(0.01)
         velocity = (miss * approach(distance, 2.0, handling.brake)).limit(TOP_SPEED) + goal.velocity
-        rates = (angle * approach(turn, 2.0, handling.yaw_brake)).limit(
-            at_most(handling.turn_rate, TOP_YAW_RATE)
-        )
+        rates = (angle * approach(turn, 2.0, handling.yaw_brake)).limit(at_most(handling.turn_rate, TOP_YAW_RATE))
+        steady = Vec(0.25, 0.25, 1.0) if handling.reach is None else 1.0  # a frame that leans must tilt to move
         costs = {
             "position": 0.7 * jnp.log1p(distance / 0.1),
             "velocity": (velocity - body.velocity).norm(0.05),
-            "attitude": turn,
-            "rates": (rates + goal.rates - body.rates).norm(0.3),
+            "attitude": 0.3 * jnp.log1p(turn / 0.1),
+            "rates": ((rates + goal.rates - body.rates) * steady).norm(0.2),
             "throttle": _mean_square(change.throttle),
             "joints": _mean_square(change.joints),
         }

@@ -1,0 +1,3 @@
+from alula.cli.main import main
+
+main()

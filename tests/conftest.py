@@ -1,0 +1,66 @@
+import shutil
+from pathlib import Path
+
+import jax
+import pytest
+from hypothesis import settings
+
+import alula
+from alula.airframes.files import PRESETS
+from alula.core.settings import read_toml
+
+alula.configure()
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Public data that is kept beside the checkout, not in it."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("there is no ../shared folder of outside data")
+    return folder
+
+
+@pytest.fixture
+def doubles():
+    with jax.enable_x64():
+        yield
+
+
+@pytest.fixture
+def table():
+    """A preset's keys, to be edited."""
+    return lambda name="racer": read_toml(PRESETS[name])
+
+
+@pytest.fixture(scope="session")
+def beetle(tmp_path_factory):
+    """The README's command."""
+    return alula.train("pose", "beetle", out=tmp_path_factory.mktemp("beetle"))
+
+
+@pytest.fixture(scope="session")
+def racer(tmp_path_factory):
+    return alula.train("pose", "racer", out=tmp_path_factory.mktemp("racer"))
+
+
+@pytest.fixture
+def racer_copy(racer, tmp_path):
+    return Path(shutil.copytree(racer.folder, tmp_path / "run"))
+
+
+@pytest.fixture(scope="session")
+def compiled(tmp_path_factory):
+    """From a run to its pilot in C."""
+    if not shutil.which("cc"):
+        pytest.skip("there is no C compiler")
+    from benchmarks.c_pilot import CPilot
+
+    def build(run):
+        folder = tmp_path_factory.mktemp("c")
+        run.export("c", folder)
+        return CPilot(folder)
+
+    return build

@@ -1,0 +1,57 @@
+import subprocess
+import sys
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from alula.core import devices
+from alula.core.traces import stored_jit
+from alula.networks.mlp import MLP
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ALULA_CACHE", str(tmp_path))
+    monkeypatch.setattr(devices, "configured", lambda: True)
+    return tmp_path / "traces"
+
+
+def test_a_stored_trace_is_not_traced_again_unless_it_is_damaged(cache):
+    traced, network, x = [], MLP((2, 3), np.random.default_rng(0)), np.float32([1, 2])
+
+    def apply(network, x, *, gain):
+        traced.append(gain)
+        return network, network(x) * gain
+
+    for gain in (2, 2, 3):
+        same, y = stored_jit(apply)(network, x, gain=gain)
+        np.testing.assert_allclose(y, gain * same(x), rtol=1e-6)
+    assert traced == [2, 3]
+    for path in cache.iterdir():
+        path.write_bytes(path.read_bytes()[:100])
+    stored_jit(apply)(network, x, gain=2)
+    assert traced == [2, 3, 2]
+
+
+def test_a_users_classes_are_never_stored(cache):
+    class Mine(NamedTuple):
+        value: np.ndarray
+
+    assert stored_jit(lambda mine: mine.value + 1)(Mine(np.float32(1))) == 2
+    assert not cache.exists()
+
+
+def test_importing_changes_nothing():
+    script = """
+import os, sys
+os.environ.pop("XLA_FLAGS")
+import alula.cli.main
+assert "jax" not in sys.modules
+import jax
+before = dict(jax.config.values)
+alula.train
+assert jax.config.values == before and "XLA_FLAGS" not in os.environ
+jax.config.update("jax_num_cpu_devices", 3)  # refused once a backend has started
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,74 @@
+from typing import ClassVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from alula import InputError
+from alula.core.task import Actions, Outcome, Policy, Task, View, World
+from alula.learn import apg
+from alula.learn.critic import lambda_returns
+from alula.networks.mlp import MLP
+
+
+class Bank(Task):
+    """Paying `a` in costs a²/2 now, and the balance earns 0.1 a step as it decays by a tenth.
+
+    Under a discount d the best payment is 0.1 d / (1 - 0.9 d). A tenth of the worlds may be poisoned.
+    """
+
+    differentiable: ClassVar[bool] = True
+    poisoned: bool = eqx.field(static=True, default=False)
+    actions = property(lambda self: Actions(1))
+
+    def policy(self, rng):
+        return Policy(MLP((1, 1), rng), np.zeros(0, "f"))
+
+    def reset(self, key):
+        balance, luck = jax.random.uniform(key, (2,))
+        return World(jnp.where(self.poisoned & (luck < 0.1), jnp.nan, 1.0), (12 * balance, 0.0))
+
+    def observe(self, world, noise):
+        return View({"actor": jnp.zeros(1), "critic": world.state[0][None] / 5 - 1})
+
+    def step(self, world, view, action, noise):
+        balance, steps = world.state
+        rewards = {"interest": 0.1 * balance, "cost": -(action[0] ** 2) / 2 * world.episode}
+        return (0.9 * balance + action[0] * world.episode, steps + 1), Outcome(rewards, steps < 0, steps >= 5, {})
+
+
+def learn(task, **settings):
+    *_, (policy, figures) = apg.train(task, apg.ApgSettings(updates=600, learning_rate=0.01, **settings), 0)
+    return policy.network(jnp.zeros(1))[0], figures
+
+
+def test_a_window_finds_its_own_optimum():
+    # Over two steps, only the first payment earns anything.
+    assert learn(Bank(), horizon=2)[0] == pytest.approx(0.05, abs=0.005)
+
+
+def test_a_critic_sees_beyond_the_window():
+    assert learn(Bank(), horizon=2, critic=True, discount=0.9)[0] == pytest.approx(0.09 / 0.19, abs=0.05)
+
+
+def test_a_world_that_is_not_finite_is_dropped_and_counted():
+    task, settings = Bank(poisoned=True), apg.ApgSettings(updates=600, learning_rate=0.01, horizon=2)
+    updates = list(apg.train(task, settings, 0))
+    assert updates[-1][0].network(jnp.zeros(1))[0] == pytest.approx(0.05, abs=0.005)
+    assert sum(figures["non_finite"] for _, figures in updates) > 500
+
+
+def test_it_refuses_a_task_without_gradients():
+    class Opaque(Bank):
+        differentiable: ClassVar[bool] = False
+
+    with pytest.raises(InputError, match="differentiable"):
+        learn(Opaque())
+
+
+def test_returns_tell_a_failure_from_a_time_limit():
+    ones, middle, never = jnp.ones((3, 1)), jnp.array([[False], [True], [False]]), jnp.zeros((3, 1), bool)
+    assert lambda_returns(ones, 10 * ones, middle, never, 0.5, 1.0).ravel().tolist() == [1.5, 1, 6]
+    assert lambda_returns(ones, 10 * ones, never, middle, 0.5, 1.0).ravel().tolist() == [4, 6, 6]
