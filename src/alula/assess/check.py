@@ -55,6 +55,7 @@ class Margin(NamedTuple):
 class Check:
     limits: CheckSettings
     seconds: float  # allowed for an episode
+    reach: float  # rad of tilt that the airframe can hold; 0 if it controls only its heading
     overall: Result
     cases: dict[str, Result]
     margins: dict[str, dict[str, Margin]]
@@ -99,6 +100,7 @@ def check(
     return Check(
         limits=limits,
         seconds=time_allowed(task),
+        reach=float(task.handling.reach or 0),
         overall=Result(*checked.mean(axis=0).tolist()),
         cases={names[i]: Result(*checked[i :: len(cases)].mean(axis=0).tolist()) for i in sorted(tracks)},
         margins=_margins(levels, pushed[:, 0].reshape(-1, MARGIN_EPISODES).all(axis=1).tolist()),

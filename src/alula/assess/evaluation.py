@@ -42,6 +42,7 @@ class Evaluation:
             "verdict": self.verdict,
             "limits": self.policy.limits.model_dump(include={"success", "position", "attitude"})
             | {"seconds": self.policy.seconds},
+            "reach": self.policy.reach,
             "policy": self.policy.metrics,
             "baselines": {name: check.metrics for name, check in self.baselines.items()},
             "cases": {

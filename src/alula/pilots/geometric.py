@@ -22,6 +22,7 @@ from alula.pilots.pilot import Setpoint
 from alula.sensors.estimate import Estimate
 
 IDLE = 0.4  # of hover throttle, while waiting on the ground
+MOST_TILTING, MOST_YAWING = 1.2, 0.9  # of the authority in hover; roll and pitch may borrow from the lift
 MOST_JERK = 30.0  # m/s³; a step in the setpoint's acceleration is not one to anticipate
 
 
@@ -81,25 +82,22 @@ class Geometric(NamedTuple):
         return memory, Command(memory.spools, memory.targets)
 
     def plan(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> Plan:
-        handling, gains, running = self.handling, self.gains, memory.observer.running > 0
-        if handling.mount:
-            attitude, rates = (handling.thrust_frame(estimate.attitude), handling.mount.unrotate(estimate.rates))
-            estimate = estimate._replace(attitude=attitude, rates=rates)
+        handling, gains, grounding = self.handling, self.gains, memory.grounding
+        if mount := handling.mount:
+            estimate = estimate._replace(attitude=estimate.attitude @ mount, rates=mount.unrotate(estimate.rates))
         attitude, up = estimate.attitude, estimate.attitude.up()
-        targets = select(running, memory.targets, estimate.joints)
+
+        targets = select(memory.observer.running > 0, memory.targets, estimate.joints)
         drives = self.actuators.predict(memory.spools, targets, estimate)
         made = self.actuators.acceleration(drives)
         linear = attitude.rotate(made.linear).raised(-GRAVITY) - level_drag(estimate.velocity, gains)
-        observer = memory.observer.update(
-            estimate, Acceleration(linear, made.angular), memory.grounding, gains, handling
-        )
+        observer = memory.observer.update(estimate, made._replace(linear=linear), grounding, gains, handling)
         push, twist = observer.disturbance
 
-        jerk = ((setpoint.acceleration - memory.acceleration) * (memory.observer.running / handling.dt)).limit(
-            MOST_JERK
-        )
-        translation = position_loop(estimate, setpoint, jerk, push.raised(memory.grounding.ease(up)), gains, handling)
-        force, jerk = attitude.unrotate(translation.force), attitude.unrotate(jerk)
+        jerk = (setpoint.acceleration - memory.acceleration) * (memory.observer.running / handling.dt)
+        jerk = jerk.limit(MOST_JERK)
+        translation = position_loop(estimate, setpoint, jerk, push.raised(grounding.ease(up)), gains, handling)
+        miss, slip, force, jerk = map(attitude.unrotate, (*translation, jerk))
         if handling.reach is None:
             rotation = lean(attitude, setpoint, force, jerk, gains, handling)
         else:
@@ -109,23 +107,25 @@ class Geometric(NamedTuple):
         angular = made.angular + twist
         rate_error = rotation.rates - estimate.rates - angular * gains.foresight
         # Levelling on a slope would start the vehicle rocking.
-        angle, rate_error = select(memory.grounding.perched(up), (ZERO, ZERO), (rotation.angle, rate_error))
+        angle, rate_error = select(grounding.perched(up), (ZERO, ZERO), (rotation.angle, rate_error))
         torque = rate_error * Vec(gains.tilt_rate, gains.tilt_rate, gains.yaw_rate) - twist
-        miss, slip = attitude.unrotate(translation.miss), attitude.unrotate(translation.slip)
+
         errors = Errors(miss, slip, force - made.linear, angle, rate_error, angular, jerk)
-        grounding = memory.grounding.update(estimate, setpoint, rotation.rates, gains, handling)
+        grounding = grounding.update(estimate, setpoint, rotation.rates, gains, handling)
         memory = Memory(observer, grounding, setpoint.acceleration, memory.spools, targets)
         return Plan(Acceleration(force, torque), errors, up, estimate.rates, drives, memory)
 
     def act(self, plan: Plan, wanted: Acceleration) -> tuple[Memory, Command]:
+        """Allocate the plan's acceleration, or a corrected one."""
         roll, pitch, yaw = self.handling.authority
-        torque = wanted.angular.limit_level(1.2 * at_most(roll, pitch))
-        wanted = Acceleration(wanted.linear, Vec(torque.x, torque.y, clip(torque.z, -0.9 * yaw, 0.9 * yaw)))
+        torque, most_yaw = wanted.angular.limit_level(MOST_TILTING * at_most(roll, pitch)), MOST_YAWING * yaw
+        wanted = Acceleration(wanted.linear, Vec(torque.x, torque.y, clip(torque.z, -most_yaw, most_yaw)))
         thrusts, targets = self.allocator.allocate(wanted, self.actuators.joints, plan.drives, plan.memory.targets)
         share = 1 - jnp.exp(-self.gains.spool * self.handling.dt)
         return self.send(plan, Command(self.actuators.throttle(plan.drives, thrusts, share), targets))
 
     def send(self, plan: Plan, command: Command) -> tuple[Memory, Command]:
+        """The last stage of any interface: idle on the ground, and tell the rotor model what was sent."""
         throttle, joints = self.actuators.hovering()
         command = select(plan.memory.grounding.seated, Command(tuple(IDLE * u for u in throttle), joints), command)
         spools = self.actuators.spin(plan.drives, command.throttle)

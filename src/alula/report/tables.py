@@ -10,8 +10,11 @@ Rows = list[list[str]]
 
 def conditions(evaluation: Evaluation) -> str:
     limits, seconds = evaluation.policy.limits, evaluation.policy.seconds
+    reach = round(degrees(evaluation.policy.reach))
+    holds = {0: "heading", 180: "any attitude"}.get(reach, f"attitude up to {reach}° of tilt")
     return (
-        f"In simulation. An episode succeeds if it does not crash and ends within {100 * limits.position:.3g} cm "
+        f"In simulation, holding position and {holds}. "
+        f"An episode succeeds if it does not crash and ends within {100 * limits.position:.3g} cm "
         f"and {degrees(limits.attitude):.3g}° after {seconds:g} s; {100 * limits.success:.4g}% must."
     )
 
@@ -38,7 +41,9 @@ def margin_rows(evaluation: Evaluation) -> Rows:
         spans = (" to ".join(_margin(name, *side) for side in check.margins[name].items()) for check in checks.values())
         rows.append([name.replace("_", " "), *spans])
     if "throw" in evaluation.policy.cases:
-        rows.append(["a throw, losing", *(f"{check.cases['throw'].height_lost:.2f} m" for check in checks.values())])
+        rows.append(
+            ["mean drop in a throw", *(f"{check.cases['throw'].height_lost:.2f} m" for check in checks.values())]
+        )
     return rows
 
 

@@ -143,7 +143,7 @@ def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -
         table["airframe"] = load_airframe(str(table["airframe"])).model_dump(mode="json", exclude_none=True)
     types: dict[str, type[Settings]] = {"check": CheckSettings, "airframe": Airframe}
     for kind, registry in CHOICES.items():
-        table[kind] = {"name": Outline.model_fields[kind].default} | _named(table[kind])
+        table[kind] = {"name": getattr(Outline(task=""), kind)} | _named(table[kind])
         types[kind] = lookup(kind, table[kind]["name"], registry).settings
     for key, value in settings.items():
         assign(table, full_key(key, types), value)

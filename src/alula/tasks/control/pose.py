@@ -49,10 +49,10 @@ class Weights(Settings):
 
     position: NonNegative = 1.0
     """On the logarithm of the distance, so that the last centimetres count."""
-    velocity: NonNegative = 0.3
-    """Per m/s from a speed at which the vehicle can still stop at the setpoint."""
     attitude: NonNegative = 1.0
     """The same for the error of attitude, or of heading."""
+    velocity: NonNegative = 0.3
+    """Per m/s from a speed at which the vehicle can still stop at the setpoint."""
     rates: NonNegative = 0.2
     """Per rad/s from rates at which the vehicle can still stop at the setpoint."""
     throttle: NonNegative = 4.0
@@ -133,6 +133,7 @@ class Pose(Task[Episode, State]):
         spread = {
             key: value * (slack if key in ("mass", "balance", "thrust") else 1) for key, value in settings.randomization
         }
+        # Rounding short latencies up to 30 ms lets most airframes share one compiled program.
         short, long = (
             ceil((max(flown.latency, 0.03) + more) / dt - 1e-6) + 1 for more in (TRAINING_JITTER, SPARE_LATENCY)
         )
