@@ -5,11 +5,12 @@ drag, and no ground. Each is timed in a process of its own, so that neither has 
 """
 
 import os
-import subprocess
 import sys
 import timeit
 
 import numpy as np
+
+from benchmarks.side_by_side import compare
 
 RATE, STEPS = 500, 500
 
@@ -52,25 +53,15 @@ def crazyflow_step(count, sharded):
     return lambda: jax.block_until_ready(step(sim.data, STEPS))
 
 
+def timed(build):
+    return lambda count: count * STEPS / np.median(timeit.repeat(build(count), number=1, repeat=12)[1:])
+
+
 ENGINES = {
-    "Alula": alula_step,
-    "Crazyflow": lambda count: crazyflow_step(count, False),
-    "Crazyflow, sharded": lambda count: crazyflow_step(count, True),
+    "Alula": timed(alula_step),
+    "Crazyflow": timed(lambda count: crazyflow_step(count, False)),
+    "Crazyflow, sharded": timed(lambda count: crazyflow_step(count, True)),
 }
 
-
-def main():
-    if sys.argv[1:] and sys.argv[1] in ENGINES:
-        count = int(sys.argv[2])
-        print(count * STEPS / np.median(timeit.repeat(ENGINES[sys.argv[1]](count), number=1, repeat=12)[1:]))
-        return
-    print(f"| Vehicles | {' | '.join(ENGINES)} | Ratio to the better |\n|---|---|---|---|---|")
-    for count in sys.argv[1:] or ["1024", "16384"]:
-        commands = ([sys.executable, "-m", "benchmarks.physics", name, count] for name in ENGINES)
-        ours, *theirs = (float(subprocess.check_output(command).split()[-1]) for command in commands)
-        rates = " | ".join(f"{rate / 1e6:.1f} M" for rate in (ours, *theirs))
-        print(f"| {int(count):,} | {rates} | {ours / max(theirs):.1f}× |")
-
-
 if __name__ == "__main__":
-    main()
+    compare("benchmarks.physics", ENGINES, sys.argv[1:] or ["1024", "16384"])

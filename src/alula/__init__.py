@@ -7,8 +7,13 @@ run = alula.train("pose", airframe="beetle")
 run.export("c", "firmware/")
 """
 
+import sys
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from alula.adapters import register_with_gymnasium
 
 if TYPE_CHECKING:
     from alula.airframes.files import load_airframe
@@ -21,6 +26,10 @@ if TYPE_CHECKING:
     from alula.runs.training import train
 
 __all__ = ["Airframe", "Evaluation", "InputError", "Run", "catalog", "configure", "load", "load_airframe", "train"]
+
+# The command line has no use for Gymnasium, which takes as long to import as `--help` takes to answer.
+if find_spec("gymnasium") and Path(sys.argv[0]).stem != "alula":
+    register_with_gymnasium()
 
 # Loaded on first use, so that `alula --help` need not wait for JAX.
 _HOMES = {

@@ -40,8 +40,13 @@ class Bank(Task):
 
 
 def learn(task, **settings):
-    *_, (policy, figures) = apg.train(task, apg.ApgSettings(updates=600, learning_rate=0.01, **settings), 0)
-    return policy.network(jnp.zeros(1))[0], figures
+    """The payment that is learned, and how many worlds were dropped."""
+    learner = apg.Apg(task, apg.ApgSettings(updates=600, learning_rate=0.01, **settings), 0)
+    learning, dropped = learner.begin(), 0
+    for index in range(learner.updates):
+        learning, figures = learner.update(learning, index)
+        dropped += int(figures["non_finite"])
+    return learner.policy(learning).network(jnp.zeros(1))[0], dropped
 
 
 def test_a_window_finds_its_own_optimum():
@@ -54,10 +59,8 @@ def test_a_critic_sees_beyond_the_window():
 
 
 def test_a_world_that_is_not_finite_is_dropped_and_counted():
-    task, settings = Bank(poisoned=True), apg.ApgSettings(updates=600, learning_rate=0.01, horizon=2)
-    updates = list(apg.train(task, settings, 0))
-    assert updates[-1][0].network(jnp.zeros(1))[0] == pytest.approx(0.05, abs=0.005)
-    assert sum(figures["non_finite"] for _, figures in updates) > 500
+    payment, dropped = learn(Bank(poisoned=True), horizon=2)
+    assert payment == pytest.approx(0.05, abs=0.005) and dropped > 500
 
 
 def test_it_refuses_a_task_without_gradients():

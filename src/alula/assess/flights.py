@@ -74,12 +74,9 @@ def _start(task: Pose, cases: Case, key: Array) -> Worlds:
 @stored_jit
 def _advance(task: Pose, policy: Policy, worlds: Worlds, key: Array) -> tuple[Packed, Array]:
     def record(world: World, view: View, outcome: Outcome) -> Array:
-        flight, goal = world.state.flight, world.episode.path.at(world.state.steps * task.vehicle.dt)
-        errors = outcome.metrics["position_error"], outcome.metrics["attitude_error"]
-        angles = (joint.angle for joint in flight.joints)
-        return jnp.stack(
-            [outcome.failed, *errors, *goal.position, *flight.body.position, *flight.body.attitude, *angles]
-        )
+        (body, angles, goal), metrics = task.scene(world), outcome.metrics
+        errors = metrics["position_error"], metrics["attitude_error"]
+        return jnp.stack([outcome.failed, *errors, *goal, *body.position, *body.attitude, *angles])
 
     worlds, rows = rollout(task, policy, worlds, draw_noise(task, key, STEPS, LANES), record)
     return worlds.state, rows

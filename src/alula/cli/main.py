@@ -42,15 +42,19 @@ def train(
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="[default: 0]")] = None,
     assignments: Assignments = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: runs/TASK-AIRFRAME]")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint.")] = False,
 ) -> None:
     """Train a policy and fly the flight check. Exits with 1 if it fails."""
     from alula.cli.display import progress_bar, show
 
     settings = _prepare(assignments)
     with progress_bar() as progress:
-        run = alula.train(
-            task, airframe, interface=interface, algo=algo, seed=seed, settings=settings, out=out, progress=progress
-        )
+        choices: dict[str, Any] = {"interface": interface, "algo": algo, "seed": seed, "settings": settings}
+        try:
+            run = alula.train(task, airframe, **choices, out=out, resume=resume, progress=progress)
+        except KeyboardInterrupt as stop:
+            print(str(stop) or "Stopped. Add --resume to go on.", file=sys.stderr)
+            raise
     show(run.evaluation)
     if dropped := sum(run.curves.get("non_finite", ())):
         print(f"{dropped:.0f} training episodes were not finite, and were dropped.")

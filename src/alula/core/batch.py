@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import accumulate
 from math import prod
 from typing import Any, Generic, TypeVar
 
@@ -34,6 +35,15 @@ class Packed(Generic[T]):
         rows = [lax.reshape(leaf.astype(float), (prod(leaf.shape[:-1]), leaf.shape[-1])) for leaf in leaves]
         layout = tuple((leaf.shape[:-1], leaf.dtype) for leaf in leaves)
         return Packed(lax.concatenate(rows, 0) if rows else jnp.zeros((0, 1)), structure, layout)
+
+    def fetch(self) -> T:
+        """Unpacked on the host, as NumPy arrays that the caller owns."""
+        rows, ends = np.array(self.rows), accumulate(prod(shape) for shape, _ in self.leaves)
+        leaves = (
+            rows[end - prod(shape) : end].reshape(*shape, -1).astype(dtype, copy=False)
+            for end, (shape, dtype) in zip(ends, self.leaves, strict=True)
+        )
+        return jax.tree.unflatten(self.structure, leaves)
 
     def unpack(self) -> T:
         parts = lax.split(self.rows, [prod(shape) for shape, _ in self.leaves]) if self.leaves else []

@@ -4,9 +4,8 @@ Episodes go on from window to window, and those that have ended restart between 
 critic stands in for what lies beyond a window, as in SHAC (Xu et al., 2022).
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -23,6 +22,7 @@ from alula.core.task import Outcome, Policy, Task, View, World
 from alula.core.traces import stored_jit
 from alula.learn.critic import lambda_returns
 from alula.learn.guards import finite, finite_gradient, limit_gradient
+from alula.learn.learner import Learner
 from alula.networks.mlp import MLP
 
 MOST_STEPS = 4_000_000  # in a window, whose states are all kept: a few GB
@@ -33,7 +33,7 @@ ADAM = optax.chain(optax.zero_nans(), optax.clip_by_global_norm(1.0), optax.scal
 
 
 class ApgSettings(Settings):
-    updates: int = Field(150, ge=0, le=1_000_000)
+    updates: int = Field(150, ge=0, le=100_000)
     """Gradient steps, one for each window."""
     worlds: int = Field(64, ge=2, le=262_144)
     """Episodes that run side by side."""
@@ -69,19 +69,29 @@ class Steps(NamedTuple):
     seen: Array | None  # by the critic, before the step
 
 
-def train(task: Task, settings: ApgSettings, seed: int) -> Iterator[tuple[Policy, dict[str, Array]]]:
-    """The policy after each update, with that update's figures."""
-    if not task.differentiable or task.actions.choices:
-        raise InputError("apg needs a differentiable task with continuous actions")
-    task, rng = jax.device_put(task.for_training()), np.random.default_rng(seed)
-    learning = jax.device_put(_begin(task, settings, rng))
-    for index in range(settings.updates):
+class Apg(Learner[Learning]):
+    settings: ClassVar[type[Settings]] = ApgSettings
+
+    def __init__(self, task: Task, settings: ApgSettings, seed: int) -> None:
+        if not task.differentiable or task.actions.choices:
+            raise InputError("apg needs a differentiable task with continuous actions")
+        self._task, self._settings, self.updates = jax.device_put(task.for_training()), settings, settings.updates
+        rng = np.random.default_rng(seed)
+        self._first = _begin(self._task, settings, rng)
+        self._keys = rng.integers(2**32, size=(settings.updates, 2, 2), dtype=np.uint32)
+
+    def begin(self) -> Learning:
+        return self._first
+
+    def update(self, learning: Learning, index: int) -> tuple[Learning, dict[str, Array]]:
+        settings, (start_key, noise_key) = self._settings, self._keys[index]
         rate = settings.learning_rate * (0.51 + 0.49 * np.cos(np.pi * index / settings.updates))
         knobs = np.float32([rate, settings.outlier, settings.discount])
-        start_key, noise_key = rng.integers(2**32, size=(2, 2), dtype=np.uint32)
-        fresh = reset(task, start_key, count=settings.worlds)
-        learning, figures = _update(task, learning, fresh, noise_key, knobs, horizon=settings.horizon)
-        yield learning.policy, figures
+        fresh = reset(self._task, start_key, count=settings.worlds)
+        return _update(self._task, learning, fresh, noise_key, knobs, horizon=settings.horizon)
+
+    def policy(self, learning: Learning) -> Policy:
+        return learning.policy
 
 
 def _begin(task: Task, settings: ApgSettings, rng: np.random.Generator) -> Learning:

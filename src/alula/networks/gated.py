@@ -12,7 +12,8 @@ from alula.networks.mlp import draw_weights
 class Gated(eqx.Module):
     """Its input is errors, then context. There are no biases, and the context only scales the hidden units.
 
-    As a correction to a controller it therefore cannot move the point at which the controller rests.
+    As a correction to a controller it therefore cannot move the point at which the controller rests. Its
+    outputs lie within ±1.
     """
 
     errors: Float[Array | np.ndarray, "width errors"]
@@ -27,4 +28,4 @@ class Gated(eqx.Module):
     def __call__(self, x: Float[Array, " inputs"]) -> Float[Array, " outputs"]:
         errors, context = jnp.split(x, [self.errors.shape[1]])
         hidden = jnp.tanh(jnp.dot(self.errors, errors)) * (1 + jnp.tanh(jnp.dot(self.context, context)))
-        return jnp.dot(self.output, hidden)
+        return jnp.tanh(jnp.dot(self.output, hidden))

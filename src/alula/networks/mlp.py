@@ -16,12 +16,14 @@ def draw_weights(rng: np.random.Generator, inputs: int, outputs: int, gain: floa
 
 
 class MLP(eqx.Module):
-    """Hidden layers of tanh units, and a linear output that starts near zero."""
+    """Hidden layers of tanh units, and an output that starts near zero: linear, or `bounded` to ±1."""
 
     weights: list[Float[Array | np.ndarray, "outputs inputs"]]
     biases: list[Float[Array | np.ndarray, " outputs"]]
+    bounded: bool = eqx.field(static=True)
 
-    def __init__(self, sizes: Sequence[int], rng: np.random.Generator) -> None:
+    def __init__(self, sizes: Sequence[int], rng: np.random.Generator, bounded: bool = False) -> None:
+        self.bounded = bounded
         gains = [1.0] * (len(sizes) - 2) + [0.01]
         self.weights = [draw_weights(rng, *pair, gain) for pair, gain in zip(pairwise(sizes), gains, strict=True)]
         self.biases = [np.zeros(size, np.float32) for size in sizes[1:]]
@@ -29,4 +31,5 @@ class MLP(eqx.Module):
     def __call__(self, x: Float[Array, " inputs"]) -> Float[Array, " outputs"]:
         for weights, biases in zip(self.weights[:-1], self.biases[:-1], strict=True):
             x = jnp.tanh(jnp.dot(weights, x) + biases)
-        return jnp.dot(self.weights[-1], x) + self.biases[-1]
+        x = jnp.dot(self.weights[-1], x) + self.biases[-1]
+        return jnp.tanh(x) if self.bounded else x

@@ -62,7 +62,7 @@ class Motors(Interface):
     def policy(self, rng: np.random.Generator) -> Policy:
         throttle, joints = self.controller.actuators.hovering()
         inputs = features.ERRORS + features.CONTEXT + len(throttle) + (3 * len(joints) + 2 if joints else 0)
-        return Policy(MLP((inputs, *self.hidden, self.action_size), rng), Gains.untuned())
+        return Policy(MLP((inputs, *self.hidden, self.action_size), rng, bounded=True), Gains.untuned())
 
     def tuned(self, tuning: Array) -> Self:
         return replace(self, controller=self.controller.tuned(tuning))
@@ -97,7 +97,7 @@ class Motors(Interface):
     def act(self, context: tuple[Plan, Vec, Vec], action: Array) -> tuple[Memory, Command]:
         plan, shift, turn = context
         actuators = self.controller.actuators
-        levers, swings = Command.unstacked(jnp.tanh(action), len(actuators.hover))
+        levers, swings = Command.unstacked(action, len(actuators.hover))
         throttle = tuple(
             hover + lever * jnp.where(lever > 0, 1 - hover, hover)
             for hover, lever in zip(actuators.hover, levers, strict=True)

@@ -65,7 +65,7 @@ class Residual(Interface):
         return jnp.stack(features.errors(plan, self.controller.handling) + features.context(plan)), plan
 
     def act(self, context: Plan, action: Array) -> tuple[Memory, Command]:
-        correction = jnp.unstack(jnp.tanh(action) * self.bound)
+        correction = jnp.unstack(action * self.bound)
         linear = context.wanted.linear + Vec(*correction[:3]) * 4.0
         angular = context.wanted.angular + Vec(*correction[3:]) * features.torque_unit(self.controller.handling)
         return self.controller.act(context, Acceleration(linear, angular))

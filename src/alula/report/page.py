@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from alula.airframes.schema import Airframe, unit
+from alula.airframes.schema import Airframe, Rotor, unit
 from alula.assess.evaluation import Evaluation
 from alula.assess.flights import Track
 from alula.report.tables import case_rows, conditions, margin_rows
@@ -28,7 +28,7 @@ def render(evaluation: Evaluation, airframe: Airframe, rate: int, curves: dict[s
                 "position": rotor.position,
                 "axis": unit(rotor.axis).tolist(),
                 "hinge": rotor.tilt_axis and unit(rotor.tilt_axis).tolist(),
-                "radius": rotor.radius or airframe.arm * min(0.45, 0.9 * np.sin(np.pi / len(airframe.rotor))),
+                "radius": drawn_radius(airframe, rotor),
             }
             for rotor in airframe.rotors
         ],
@@ -50,6 +50,10 @@ def render(evaluation: Evaluation, airframe: Airframe, rate: int, curves: dict[s
         data=data,
         plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
     )
+
+
+def drawn_radius(airframe: Airframe, rotor: Rotor) -> float:
+    return rotor.radius or airframe.arm * min(0.45, 0.9 * np.sin(np.pi / max(2, len(airframe.rotor))))
 
 
 def _short(values: Any) -> list[Any]:

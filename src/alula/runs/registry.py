@@ -1,27 +1,19 @@
 """The names that a recipe may use."""
 
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from alula.airframes.files import PRESETS
-from alula.core.settings import Settings
-from alula.core.task import Policy, Task
-from alula.learn import apg
+from alula.learn.apg import Apg
+from alula.learn.learner import Learner
 from alula.pilots.motors import Motors
 from alula.pilots.pilot import Interface
 from alula.pilots.residual import Residual
 from alula.tasks.control.pose import Pose
 
-
-class Learner(NamedTuple):
-    settings: type[Settings]
-    train: Callable[[Task, Any, int], Iterator[tuple[Policy, dict[str, Any]]]]
-
-
 TASKS = {"pose": Pose}
 INTERFACES: dict[str, type[Interface]] = {"residual": Residual, "motors": Motors}
-LEARNERS = {"apg": Learner(apg.ApgSettings, apg.train)}
+LEARNERS: dict[str, type[Learner]] = {"apg": Apg}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 
 # By interface and learner, where they differ from the learner's own.

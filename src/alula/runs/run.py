@@ -19,7 +19,7 @@ from alula.pilots.pilot import Pilot
 from alula.runs.baselines import checking_baselines
 from alula.runs.recipe import Recipe, read_recipe
 from alula.runs.registry import BUNDLED
-from alula.store.arrays import read_arrays
+from alula.store.arrays import read_weights
 from alula.store.folder import METRICS, POLICY, RECIPE, refuse_existing, write
 
 TARGETS = {"c": to_c}
@@ -88,5 +88,5 @@ def load(run: str | Path) -> Run:
     recipe = read_recipe(folder / RECIPE)
     interface = recipe.build_interface()
     return Run(
-        folder, recipe, read_arrays(folder / POLICY, Pilot(interface, interface.policy(np.random.default_rng(0))))
+        folder, recipe, read_weights(folder / POLICY, Pilot(interface, interface.policy(np.random.default_rng(0))))
     )

@@ -11,11 +11,12 @@ from safetensors.numpy import load, save
 from alula.core.errors import InputError
 
 T = TypeVar("T")
+FIX = "copy the run again, or retrain it from its recipe.toml"
 
 
 def _named(tree: Any) -> dict[str, np.ndarray]:
     return {
-        jax.tree_util.keystr(path, simple=True, separator="."): np.array(leaf, np.float32, order="C")
+        jax.tree_util.keystr(path, simple=True, separator="."): np.array(leaf, jax.numpy.result_type(leaf), order="C")
         for path, leaf in jax.tree.leaves_with_path(tree)
     }
 
@@ -24,19 +25,27 @@ def to_bytes(tree: Any) -> bytes:
     return save(_named(tree))
 
 
-def read_arrays(path: Path, like: T) -> T:
-    """The tree in the file, which must have the names and shapes of `like`."""
-    fix = "copy the run again, or retrain it from its recipe.toml"
+def read_tensors(path: Path) -> dict[str, np.ndarray]:
     try:
-        stored = load(path.read_bytes())
+        return load(path.read_bytes())
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; {fix}") from None
+        raise InputError(f"{path}: {error.strerror}; {FIX}") from None
     except SafetensorError:
-        raise InputError(f"{path}: cut off or damaged; {fix}") from None
+        raise InputError(f"{path}: cut off or damaged; {FIX}") from None
+
+
+def unflatten(path: Path, tensors: dict[str, np.ndarray], like: T) -> T:
+    """The file's tensors as a tree. They must have the names and shapes of `like`."""
     expected = _named(like)
-    for name in sorted(expected.keys() | stored.keys()):
-        if name not in stored or name not in expected or stored[name].shape != expected[name].shape:
-            raise InputError(f"{path}: '{name}' does not fit the recipe beside it; undo any edit to that, or {fix}")
-        if not np.isfinite(stored[name]).all():
-            raise InputError(f"{path}: '{name}' is not finite; {fix}")
-    return jax.tree.unflatten(jax.tree.structure(like), [stored[name].astype(np.float32) for name in expected])
+    for name in sorted(expected.keys() | tensors.keys()):
+        if name not in tensors or name not in expected or tensors[name].shape != expected[name].shape:
+            raise InputError(f"{path}: '{name}' does not fit the recipe beside it; undo any edit to that, or {FIX}")
+    return jax.tree.unflatten(jax.tree.structure(like), [tensors[name] for name in expected])
+
+
+def read_weights(path: Path, like: T) -> T:
+    tensors = read_tensors(path)
+    for name, tensor in tensors.items():
+        if not np.isfinite(tensor).all():
+            raise InputError(f"{path}: '{name}' is not finite; {FIX}")
+    return unflatten(path, tensors, like)

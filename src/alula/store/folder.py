@@ -1,42 +1,37 @@
 """The run folder, and writing into folders without losing anything."""
 
-from collections.abc import Iterable, Mapping
-from itertools import count
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import count, takewhile
 from pathlib import Path
 
 from alula.core.errors import InputError
 
 FORMAT = 1
-RECIPE, POLICY, METRICS, CURVES, REPORT = (
-    "recipe.toml",
-    "policy.safetensors",
-    "metrics.json",
-    "training.csv",
-    "report.html",
-)
+RECIPE, POLICY, CHECKPOINT = "recipe.toml", "policy.safetensors", "checkpoint.safetensors"
+METRICS, CURVES, REPORT = "metrics.json", "training.csv", "report.html"
 
 
-def claim(folder: Path | None, name: str) -> Path:
+def default_folders(name: str) -> list[Path]:
+    """Those of runs/NAME, runs/NAME-2, … that exist, the latest first."""
+    return list(takewhile(Path.exists, _numbered(name)))[::-1]
+
+
+def claim(folder: Path | None, name: str, resume: bool = False) -> Path:
     """An empty folder for a new run: the one given, or the first free one of runs/NAME, runs/NAME-2, …"""
+    # A training that was killed before it wrote its recipe has left no more than this.
+    litter = {POLICY, _partial(POLICY), _partial(RECIPE)} if resume else set()
     try:
-        if folder is not None:
-            if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-                raise InputError(f"{folder}: already holds something; give --out a new or empty folder")
-            folder.mkdir(parents=True, exist_ok=True)
-            return folder
-        Path("runs").mkdir(exist_ok=True)
-        names = (name if number == 1 else f"{name}-{number}" for number in count(1))
-        return next(filter(_made, (Path("runs", name) for name in names)))
+        if folder is None:
+            Path("runs").mkdir(exist_ok=True)
+            return next(filter(_made, _numbered(name)))
+        if folder.exists() and (not folder.is_dir() or any(path.name not in litter for path in folder.iterdir())):
+            raise InputError(f"{folder}: already holds something; give --out a new or empty folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}; give --out a folder that you can write to") from None
-
-
-def _made(folder: Path) -> bool:
-    try:
-        folder.mkdir()
-    except FileExistsError:
-        return False
-    return True
 
 
 def refuse_existing(folder: Path, names: Iterable[str]) -> None:
@@ -46,13 +41,34 @@ def refuse_existing(folder: Path, names: Iterable[str]) -> None:
 
 
 def write(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
-    """Each file appears whole, or not at all."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            partial = folder / f".{name}.partial"
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
+    """In order. Each file appears whole or not at all, even if the disk fills or the power fails."""
+    for name, content in files.items():
+        partial = folder / _partial(name)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
             partial.replace(folder / name)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot write there: {error.strerror}") from None
+        except OSError as error:
+            with suppress(OSError):
+                partial.unlink()
+            raise InputError(f"{folder / name}: cannot be written: {error.strerror}; no earlier file is lost") from None
     return [folder / name for name in files]
+
+
+def _partial(name: str) -> str:
+    return f".{name.replace('tfevents', '')}.partial"  # TensorBoard reads any file with that word in its name
+
+
+def _numbered(name: str) -> Iterator[Path]:
+    return (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
+
+
+def _made(folder: Path) -> bool:
+    try:
+        folder.mkdir()
+    except FileExistsError:
+        return False
+    return True

@@ -30,7 +30,7 @@ function plotFlight() {
 
 const curves = wanted => Object.entries(data.curves).filter(([name]) => wanted(name))
   .map(([name, y]) => ({ name: name.replace("reward/", "").replace("_", " "), x0: 1, dx: data.every, y }));
-plot("reward", "Reward per step, and its terms", "update", curves(name => name.startsWith("reward")));
+plot("reward", "Reward per step, and its terms", "update", curves(name => name.startsWith("reward") && name !== "reward/alive"));
 plot("errors", "Errors, m and rad", "update", curves(name => name.endsWith("_error")), "log");
 plotFlight();
 for (const id of ["pilot", "case"]) element(id).addEventListener("change", plotFlight);

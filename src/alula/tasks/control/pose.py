@@ -47,6 +47,8 @@ TRAINING_JITTER = 0.02  # s
 class Weights(Settings):
     """Of the reward's terms, per step."""
 
+    alive: NonNegative = 6.0
+    """Above the costs of any sound flight, so that no learner gains by crashing early."""
     position: NonNegative = 1.0
     """On the logarithm of the distance, so that the last centimetres count."""
     attitude: NonNegative = 1.0
@@ -255,6 +257,11 @@ class Pose(Task[Episode, State]):
         metrics: dict[str, Scalar] = {"position_error": miss.norm(), "attitude_error": angle.norm()}
         return after, Outcome(rewards, failed, after.steps * vehicle.dt >= episode.duration, metrics)
 
+    def scene(self, world: World[Episode, State]) -> tuple[Body, list[Scalar], Vec]:
+        """What to draw: the body, the joints' angles, and the setpoint's position."""
+        flight, goal = world.state.flight, world.episode.path.at(world.state.steps * self.vehicle.dt)
+        return flight.body, [joint.angle for joint in flight.joints], goal.position
+
     def _errors(self, state: State, goal: Setpoint, episode: Episode) -> tuple[Vec, Vec]:
         """The way to the goal, and the turn to it. No pilot can see its estimate's bias, so that is left out."""
         position, _, attitude, _ = state.flight.body
@@ -281,7 +288,7 @@ class Pose(Task[Episode, State]):
             "throttle": _mean_square(change.throttle),
             "joints": _mean_square(change.joints),
         }
-        return {name: -self.weights[name] * cost for name, cost in costs.items()}
+        return {"alive": self.weights["alive"]} | {name: -self.weights[name] * cost for name, cost in costs.items()}
 
 
 def _advanced(setpoint: Setpoint, dt: Scalar) -> Setpoint:

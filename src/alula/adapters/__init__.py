@@ -1,0 +1,12 @@
+"""Alula's tasks behind other libraries' interfaces."""
+
+GYMNASIUM_IDS = {"pose": "alula/Pose-v0"}
+
+
+def register_with_gymnasium() -> None:
+    """By name alone, so that it does not load JAX."""
+    from gymnasium import register
+
+    for task, name in GYMNASIUM_IDS.items():
+        home = "alula.adapters.gymnasium"
+        register(name, entry_point=f"{home}:TaskEnv", vector_entry_point=f"{home}:TaskVectorEnv", kwargs={"task": task})
