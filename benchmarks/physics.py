@@ -24,14 +24,14 @@ def alula_step(count):
     from alula.core.spatial import LEVEL, ZERO
     from alula.core.task import as_arrays
     from alula.physics.body import Body
-    from alula.physics.fleet import fly_fleet
+    from alula.physics.fleet import fly_fleet, place
     from alula.physics.flight import Command, Flight
     from alula.physics.vehicle import Vehicle
 
     vehicle = as_arrays(Vehicle.of(alula.load_airframe("crazyflie-brushless"), 1 / RATE))
     flights = jax.tree.map(lambda value: np.full(count, value, "f"), Flight(Body(ZERO, ZERO, LEVEL, ZERO), (0.6,) * 4))
     commands = Command(tuple(np.random.default_rng(0).uniform(0.6, 0.601, (4, count)).astype("f")))
-    arguments = jax.device_put((vehicle, flights, commands))
+    arguments = place((vehicle, flights, commands), count)
     return lambda: jax.block_until_ready(fly_fleet(*arguments, STEPS))
 
 

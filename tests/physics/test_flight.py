@@ -16,7 +16,7 @@ from alula import Airframe, load_airframe
 from alula.airframes.statics import analyse
 from alula.core.spatial import LEVEL, UP, ZERO, Quat, Vec
 from alula.physics.body import Body, Inertia, Symmetric, Wrench, move
-from alula.physics.fleet import fly_fleet
+from alula.physics.fleet import fly_fleet, place
 from alula.physics.flight import CALM, Command, Flight, Surroundings, fly
 from alula.physics.ground import Ground
 from alula.physics.servos import Joint
@@ -217,10 +217,11 @@ def test_an_effect_that_is_off_adds_nothing_to_the_program(table):
     assert size(drag=None) == size(drag=[0, 0, 0], aero={"flapping": 0}) < size() < size(aero={"flapping": 0.001})
 
 
-@pytest.mark.parametrize("count", [3, 300])
+@pytest.mark.parametrize("count", [3, 300, 301])
 def test_a_fleet_flies_as_its_vehicles_do(count):
     vehicle, flight, _ = hovering(load_airframe("racer"))
     throttles = np.random.default_rng(0).uniform(0.4, 0.5, (4, count)).astype("f")
-    fleet = fly_fleet(vehicle, jax.tree.map(lambda x: np.full(count, x, "f"), flight), Command(tuple(throttles)), 10)
+    flights = jax.tree.map(lambda x: np.full(count, x, "f"), flight)
+    fleet = fly_fleet(*place((vehicle, flights, Command(tuple(throttles))), count), 10)
     alone = repeat(lambda flight: fly(vehicle, flight, Command(tuple(throttles[:, -1]))), flight, 10)
     assert_allclose(np.array(jax.tree.leaves(fleet))[:, -1], np.array(jax.tree.leaves(alone))[:, -1], atol=1e-5)
