@@ -53,3 +53,8 @@ def test_every_preset_passes(airframe, interface, tmp_path):
 @pytest.mark.parametrize("seed", range(2000, 2005))
 def test_random_frames_pass(seed, tmp_path):
     assert alula.train("pose", alula.Airframe(**random_frame(seed)), out=tmp_path).passed
+
+
+def test_an_outdoor_estimate_passes(tmp_path):
+    run = alula.train("pose", "racer", settings={"estimate": "outdoor", "margins": False}, out=tmp_path)
+    assert run.passed and run.evaluation.policy.cases["hover"].rms_error < 0.03

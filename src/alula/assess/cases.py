@@ -21,6 +21,8 @@ def time_allowed(task: Pose) -> float:
 def check_trials(task: Pose, tilt: float) -> dict[str, Trial]:
     """The cases that apply to this airframe. Each starts with fresh memory, on a randomized vehicle."""
     seconds, payload = time_allowed(task), most_payload(task.handling, 0.15)
+    # A vehicle on the ground cannot follow a drifting estimate.
+    slope = Case(height=0.0, slope=np.radians(10), turn=0.5, drift=0.0)
     trials = {
         "jump": Trial(Case(least=1.0, distance=JUMP, turn=np.pi), seconds),
         "pose": Trial(Case(distance=1.0, turn=np.pi, pose=tilt), seconds),
@@ -30,8 +32,8 @@ def check_trials(task: Pose, tilt: float) -> dict[str, Trial]:
         "payload": Trial(NUDGE._replace(payload=payload, spread=0.5), seconds),
         "battery": Trial(Case(motion=0.5, drain=0.8 * seconds), seconds),
         "latency": Trial(NUDGE._replace(change=Change(latency=0.01)), seconds),
-        "take-off": Trial(Case(height=0.0, slope=np.radians(10), turn=0.5, wait=WAIT, rise=1.0), WAIT + seconds),
-        "landing": Trial(Case(height=1.0, wait=1.0, rise=-1.3, climb=-0.5), seconds),
+        "take-off": Trial(slope._replace(wait=WAIT, rise=1.0, below=0.3), WAIT + seconds),
+        "landing": Trial(Case(height=1.0, wait=1.0, rise=-1.3, climb=-0.5, drift=0.0), seconds),
         "engage": Trial(Case(distance=1.0, tilt=0.5, speed=2.0, spin=1.0, idle=0.2), seconds),
         "glitch": Trial(Case(glitch=1.0), seconds),
         "hover": Trial(Case(), LONG_HOVER),

@@ -70,4 +70,4 @@ def _explain(root: type[Settings], problem: ErrorDetails) -> str:
         return f"missing; add it{hint}"
     if problem["type"] == "model_type":
         return f"should be a table of keys, not {problem['input']!r:.60}"
-    return f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r:.60}{hint}"
+    return f"{problem['msg'].removeprefix('Input ').removeprefix('String ')}, not {problem['input']!r:.60}{hint}"

@@ -74,8 +74,8 @@ class Estimator(NamedTuple):
     def draw_bias(self, dice: Dice) -> Bias:
         return tuple(Wander.draw(dice) for _ in range(12)) if self.bias else ()
 
-    def wander(self, bias: Bias, noise: Sequence[Scalar]) -> Bias:
-        return tuple(part.step(self.blend, draw) for part, draw in zip(bias, noise[::-1], strict=False))
+    def wander(self, bias: Bias, noise: Sequence[Scalar], pace: Scalar = 1.0) -> Bias:
+        return tuple(part.step(self.blend * pace, draw) for part, draw in zip(bias, noise[::-1], strict=False))
 
     def offset(self, bias: Bias) -> Errors | None:
         return Errors.of(self.bias, [part.smooth * 2**0.5 for part in bias]) if self.bias else None

@@ -44,6 +44,8 @@ class Case(NamedTuple):
     rise: Scalar = 0.0  # m that the setpoint moves up after the wait
     climb: Scalar = 0.0  # m/s at which it does; 0 for a jump
     glitch: Scalar = 0.0  # 1 for jumps in the estimate
+    drift: Scalar = 1.0  # 0 holds the estimate's bias still
+    below: Scalar = 0.0  # m by which the setpoint is lowered, under an estimate with bias
     spread: Scalar = 1.0  # share of the randomization that applies
     change: Change = Change()
 

@@ -86,6 +86,7 @@ class Episode(NamedTuple):
     wind: Wind | None
     ground: Ground | None
     glitch: Errors | None
+    drift: Scalar
     duration: Scalar
 
 
@@ -202,6 +203,7 @@ class Pose(Task[Episode, State]):
             wind=Wind.of(bearing, case.wind * dice.uniform(case.least, 1.0), dt) if self._windy else None,
             ground=ground if self.full else None,
             glitch=glitch if self.full else None,
+            drift=case.drift,
             duration=self.duration * dice.factor(0.5),
         )
 
@@ -216,7 +218,10 @@ class Pose(Task[Episode, State]):
         )
         sent = jnp.tile(command.stacked(), (len(episode.taps) - 1, 1))
         gusts = Gusts.draw(dice) if self._windy else None
-        return World(episode, State(0.0, flight, self.interface.reset(), sent, gusts, self.estimator.draw_bias(dice)))
+        bias = self.estimator.draw_bias(dice)
+        if offset := self.estimator.offset(bias):  # setpoints are given in the estimate's frame
+            episode = episode._replace(path=path._replace(centre=(path.centre + offset.position).raised(-case.below)))
+        return World(episode, State(0.0, flight, self.interface.reset(), sent, gusts, bias))
 
     def observe(self, world: World[Episode, State], noise: Array) -> View:
         episode, state = world
@@ -243,7 +248,7 @@ class Pose(Task[Episode, State]):
         gusts = wind.stir(state.gusts, Vec(*draws[-3:])) if wind and state.gusts else None
         around = Surroundings(wind.velocity(gusts) if wind and gusts else None, episode.force, episode.ground)
         flight = fly(vehicle, state.flight, Command.unstacked(arrived, len(vehicle.rotors)), around)
-        bias = self.estimator.wander(state.bias, draws[: self.estimator.noise_size])
+        bias = self.estimator.wander(state.bias, draws[: self.estimator.noise_size], episode.drift)
         after = State(state.steps + 1, flight, memory, sent, gusts, bias)
 
         body = flight.body
@@ -260,14 +265,15 @@ class Pose(Task[Episode, State]):
     def scene(self, world: World[Episode, State]) -> tuple[Body, list[Scalar], Vec]:
         """What to draw: the body, the joints' angles, and the setpoint's position."""
         flight, goal = world.state.flight, world.episode.path.at(world.state.steps * self.vehicle.dt)
-        return flight.body, [joint.angle for joint in flight.joints], goal.position
+        offset = self.estimator.offset(world.state.bias)
+        target = goal.position - offset.position if offset else goal.position
+        return flight.body, [joint.angle for joint in flight.joints], target
 
     def _errors(self, state: State, goal: Setpoint, episode: Episode) -> tuple[Vec, Vec]:
         """The way to the goal, and the turn to it. No pilot can see its estimate's bias, so that is left out."""
-        position, _, attitude, _ = state.flight.body
+        (position, _, attitude, _), target = state.flight.body, goal.position
         if offset := self.estimator.offset(state.bias):
-            position, attitude = position + offset.position, attitude.turned(offset.attitude)
-        target = goal.position
+            target, attitude = target - offset.position, attitude.turned(offset.attitude)
         if episode.ground:  # a landing's setpoint goes on into the ground
             target = target.raised(at_least(episode.vehicle.gear.height - target.dot(episode.ground.normal), 0.0))
         if self.handling.reach is None:
