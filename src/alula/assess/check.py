@@ -1,6 +1,6 @@
 """The flight check: a policy flown through unseen episodes of every case, and pushed until it fails."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from typing import NamedTuple
@@ -103,7 +103,7 @@ def check(
         reach=float(task.handling.reach or 0),
         overall=Result(*checked.mean(axis=0).tolist()),
         cases={names[i]: Result(*checked[i :: len(cases)].mean(axis=0).tolist()) for i in sorted(tracks)},
-        margins=_margins(levels, pushed[:, 0].reshape(-1, MARGIN_EPISODES).all(axis=1).tolist()),
+        margins=_margins(levels, (bool(level.all()) for level in pushed[:, 0].reshape(-1, MARGIN_EPISODES))),
         tracks={names[i]: tracks[i] for i in sorted(tracks)},
     )
 
@@ -123,9 +123,8 @@ def _judge(track: Track, limits: CheckSettings, settled: int) -> Result:
     )
 
 
-def _margins(levels: dict[tuple[str, str], np.ndarray], flew: Sequence[bool]) -> dict[str, dict[str, Margin]]:
+def _margins(levels: dict[tuple[str, str], np.ndarray], verdicts: Iterator[bool]) -> dict[str, dict[str, Margin]]:
     margins: dict[str, dict[str, Margin]] = {}
-    verdicts = iter(flew)
     for (name, side), changes in levels.items():
         steps = [*islice(verdicts, len(changes)), False].index(False)
         value = float(changes[steps - 1]) if steps else getattr(Change(), name)

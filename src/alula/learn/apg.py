@@ -86,7 +86,7 @@ class Apg(Learner[Learning]):
     def update(self, learning: Learning, index: int) -> tuple[Learning, dict[str, Array]]:
         settings, (start_key, noise_key) = self._settings, self._keys[index]
         rate = settings.learning_rate * (0.51 + 0.49 * np.cos(np.pi * index / settings.updates))
-        knobs = np.float32([rate, settings.outlier, settings.discount])
+        knobs = np.array([rate, settings.outlier, settings.discount], np.float32)
         fresh = reset(self._task, start_key, count=settings.worlds)
         return _update(self._task, learning, fresh, noise_key, knobs, horizon=settings.horizon)
 
