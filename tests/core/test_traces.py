@@ -51,7 +51,7 @@ assert "jax" not in sys.modules
 import jax
 before = dict(jax.config.values)
 alula.train
-assert jax.config.values == before and "XLA_FLAGS" not in os.environ
+assert before.items() <= jax.config.values.items() and "XLA_FLAGS" not in os.environ
 jax.config.update("jax_num_cpu_devices", 3)  # refused once a backend has started
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -4,7 +4,7 @@ A vehicle that balances on its feet at hover thrust winds the observer up, and r
 Three signs prevent that:
 
 - *waiting*: it has not moved since it was engaged, nor been sent up. Its thrust is eased off, which in the air
-  ends the wait with a dip of a centimetre or two. On the ground the rotors then idle.
+  ends the wait with a dip of 1 to 3 cm. On the ground the rotors then idle.
 - *held*: it does not turn though it is asked to. The observer's estimates are dropped.
 - *pressed*: it stays put above its setpoint, as after a landing. The estimates stop growing.
 
