@@ -28,13 +28,13 @@ STILL_RATE, URGED_RATE = 0.08, 0.2  # rad/s, as measured and as wanted
 SLUGGISH = 0.3  # the largest share of the wanted rate that counts as no answer
 STILL_SPEED, PROPPED = 0.07, 0.003  # m/s, and m above the setpoint
 PATIENCE, PRESSING_TIME = 5.0, 0.4  # over which the signs are averaged, in delays and in s
+MOSTLY = 0.65  # the share of that time for which a sign must show
 FIRST_EASE, SLOPE_EASE, EASING = 1.0, 4.0, 8.0  # m/s², m/s², m/s³
 SLOPING = 0.999  # the cosine of 2.6°
 SEATED = 0.5  # s after which a wait is surely on the ground
 SUNK, RISEN = 0.003, 0.015  # m that end a young wait; unloaded legs give some rise
 SPINNING, MOVING, SENT_UP = 2.0, 0.4, 0.05  # rad/s, m/s, and m below the setpoint: these end it too
 SENT_OFF = 0.02  # m/s of the setpoint, other than downwards
-MOSTLY = 0.65  # the share of that time for which a sign must show
 LIFTED, TURNED = 0.05, 0.3  # m, and share of the wanted rate: changes that end a hold
 
 
