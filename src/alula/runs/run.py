@@ -14,15 +14,13 @@ from alula.airframes.schema import Airframe
 from alula.assess.check import check
 from alula.assess.evaluation import Evaluation
 from alula.core.errors import InputError, lookup
-from alula.export.c import to_c
 from alula.pilots.pilot import Pilot
 from alula.runs.baselines import checking_baselines
+from alula.runs.exporting import export
 from alula.runs.recipe import Recipe, read_recipe
 from alula.runs.registry import BUNDLED
 from alula.store.arrays import read_weights
-from alula.store.folder import METRICS, POLICY, RECIPE, refuse_existing, write
-
-TARGETS = {"c": to_c}
+from alula.store.folder import METRICS, POLICY, RECIPE
 
 
 @dataclass(frozen=True)
@@ -64,10 +62,7 @@ class Run:
 
     def export(self, to: str, out: str | Path, force: bool = False) -> list[Path]:
         """Write the pilot for a target. Files that exist are replaced only with `force`."""
-        files = lookup("target", to, TARGETS)(self.pilot, self.recipe.airframe, self.recipe.task.settings.rate)
-        if not force:
-            refuse_existing(Path(out), files)
-        return write(Path(out), files)
+        return export(self, to, Path(out), force)
 
 
 _FIXED: dict[str, Callable[[Recipe, Airframe], Any]] = {

@@ -1,0 +1,5 @@
+"""The commands that write airframe files."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,21 @@
+"""Arguments that several commands share."""
+
+from typing import Annotated, Any
+
+import typer
+
+import alula
+
+RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run folder, or builtin:TASK.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of recipe.toml; repeatable.")
+]
+
+
+def prepare(assignments: list[str] | None) -> dict[str, Any]:
+    """Configure JAX, and return the settings given by `--set`."""
+    from alula.runs.overrides import parse_assignments
+
+    alula.configure()
+    return parse_assignments(assignments or [])
