@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from alula import InputError
-from alula.core.task import Actions, Outcome, Policy, Task, View, World
+from alula.core.policy import Policy
+from alula.core.task import Actions, Outcome, Task, View, World
 from alula.learn import apg
 from alula.learn.critic import lambda_returns
 from alula.networks.mlp import MLP

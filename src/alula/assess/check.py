@@ -10,8 +10,8 @@ from pydantic import Field
 
 from alula.assess.cases import MARGIN_EPISODES, check_trials, margin_levels, margin_trial, time_allowed
 from alula.assess.flights import Track, fly
+from alula.core.policy import Policy
 from alula.core.settings import Positive, Settings
-from alula.core.task import Policy
 from alula.physics.variation import Change
 from alula.tasks.control.pose import Pose
 

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from alula.core.batch import Packed
 from alula.core.chance import Dice
+from alula.core.policy import Policy
 from alula.core.rollout import Worlds, draw_noise, pack, rollout
-from alula.core.task import Outcome, Policy, View, World
+from alula.core.task import Outcome, View, World
 from alula.core.traces import stored_jit
 from alula.tasks.control.cases import Case
 from alula.tasks.control.pose import Pose
@@ -54,10 +54,12 @@ def fly(task: Pose, policy: Policy, trials: Sequence[Trial], seed: int) -> Itera
         cases = [trials[index].case for index in np.resize(batch, LANES)]
         columns = np.array([[*case[:-1], *case.change] for case in cases], np.float32).T
         keys = rng.integers(2**32, size=(1 + -(-steps[batch[0]] // STEPS), 2), dtype=np.uint32)
-        worlds, chunks = _start(task, jax.tree.unflatten(jax.tree.structure(Case()), columns), keys[0]), []
+        worlds, chunks = (
+            _start(task, jax.tree.unflatten(jax.tree.structure(Case()), columns), keys[0], hidden=policy.hidden_size),
+            [],
+        )
         for key in keys[1:]:
-            state, chunk = _advance(task, policy, worlds, key)
-            worlds = worlds._replace(state=state)
+            worlds, chunk = _advance(task, policy, worlds, key)
             chunks.append(chunk)
         rows = np.concatenate(chunks)
         for lane, index in enumerate(batch):
@@ -65,18 +67,18 @@ def fly(task: Pose, policy: Policy, trials: Sequence[Trial], seed: int) -> Itera
 
 
 @stored_jit
-def _start(task: Pose, cases: Case, key: Array) -> Worlds:
+def _start(task: Pose, cases: Case, key: Array, *, hidden: int) -> Worlds:
     return pack(
-        jax.vmap(lambda case, key: task.start(case, Dice(key)), out_axes=-1)(cases, jax.random.split(key, LANES))
+        jax.vmap(lambda case, key: task.start(case, Dice(key)), out_axes=-1)(cases, jax.random.split(key, LANES)),
+        hidden,
     )
 
 
 @stored_jit
-def _advance(task: Pose, policy: Policy, worlds: Worlds, key: Array) -> tuple[Packed, Array]:
+def _advance(task: Pose, policy: Policy, worlds: Worlds, key: Array) -> tuple[Worlds, Array]:
     def record(world: World, view: View, outcome: Outcome) -> Array:
         (body, angles, goal), metrics = task.scene(world), outcome.metrics
         errors = metrics["position_error"], metrics["attitude_error"]
         return jnp.stack([outcome.failed, *errors, *goal, *body.position, *body.attitude, *angles])
 
-    worlds, rows = rollout(task, policy, worlds, draw_noise(task, key, STEPS, LANES), record)
-    return worlds.state, rows
+    return rollout(task, policy, worlds, draw_noise(task, key, STEPS, LANES), record)

@@ -1,27 +1,36 @@
 """Resetting and stepping a batch of worlds: the part that every learner and check shares."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
+import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float
 
 from alula.core.batch import Packed
-from alula.core.task import Outcome, Policy, Task, View, World
+from alula.core.policy import Policy
+from alula.core.task import Outcome, Task, View, World
 from alula.core.traces import stored_jit
 
-Worlds = World[Packed, Packed]
 Record = TypeVar("Record")
 
 
-def pack(worlds: World) -> Worlds:
-    return World(Packed.of(worlds.episode), Packed.of(worlds.state))
+class Worlds(NamedTuple):
+    episode: Packed
+    state: Packed
+    hidden: Float[Array, "hidden batch"]  # the policy's
+
+
+def pack(worlds: World, hidden: int) -> Worlds:
+    """Fresh worlds, for a policy with this much hidden state."""
+    state = Packed.of(worlds.state)
+    return Worlds(Packed.of(worlds.episode), state, jnp.zeros((hidden, state.rows.shape[1])))
 
 
 @stored_jit
-def reset(task: Task, key: Array, *, count: int) -> Worlds:
-    return pack(jax.vmap(task.reset, out_axes=-1)(jax.random.split(key, count)))
+def reset(task: Task, key: Array, *, count: int, hidden: int = 0) -> Worlds:
+    return pack(jax.vmap(task.reset, out_axes=-1)(jax.random.split(key, count)), hidden)
 
 
 def draw_noise(task: Task, key: Array, steps: int, count: int) -> Float[Array, "steps noise batch"]:
@@ -42,19 +51,21 @@ def rollout(
     between steps. The policy's tuning is one for all worlds, or a column for each.
     """
 
-    def step(tuning: Array, world: World, noise: Array) -> tuple[Any, Record]:
+    def step(tuning: Array, world: World, hidden: Array, noise: Array) -> tuple[Any, Array, Record]:
         tuned = task.tuned(tuning)
         view = tuned.observe(world, noise)
-        state, outcome = tuned.step(world, view, policy.network(view.observations["actor"]), noise)
-        return state, record(World(world.episode, state), view, outcome)
+        hidden, outputs = policy(hidden, view.observations[policy.sees])
+        state, outcome = tuned.step(world, view, task.actions.best(outputs, view.mask), noise)
+        return state, hidden, record(World(world.episode, state), view, outcome)
 
-    step_all = jax.vmap(step, (-1 if policy.tuning.ndim == 2 else None, -1, -1), -1)
+    step_all = jax.vmap(step, (-1 if policy.tuning.ndim == 2 else None, -1, -1, -1), -1)
 
-    def advance(state: Packed, noise: Array) -> tuple[Packed, Record]:
+    def advance(carry: tuple[Packed, Array], noise: Array) -> tuple[tuple[Packed, Array], Record]:
+        state, hidden = carry
         world = World(worlds.episode.unpack(), between(state).unpack())
-        after, recorded = step_all(policy.tuning, world, noise)
-        return Packed.of(after), recorded
+        after, hidden, recorded = step_all(policy.tuning, world, hidden, noise)
+        return (Packed.of(after), hidden), recorded
 
     # Recomputing a step for its gradient is much faster than storing its thousands of intermediates.
-    state, records = lax.scan(jax.checkpoint(advance, prevent_cse=False), worlds.state, noise)
-    return World(worlds.episode, state), records
+    carry, records = lax.scan(jax.checkpoint(advance, prevent_cse=False), (worlds.state, worlds.hidden), noise)
+    return Worlds(worlds.episode, *carry), records

@@ -3,27 +3,32 @@
 A task is written for one world, as pure functions, and callers batch it. One step is
 
     view = task.observe(world, noise)
-    state, outcome = task.step(world, view, policy.network(view.observations["actor"]), noise)
+    hidden, outputs = policy(hidden, view.observations["actor"])
+    state, outcome = task.step(world, view, task.actions.best(outputs, view.mask), noise)
 
 Shapes never change, so scenarios of different sizes are padded. A task with several agents gives its
 observations, actions, masks and rewards a leading agent axis.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
+from itertools import accumulate
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jaxtyping import Bool, Float
+from jaxtyping import Bool
 
+from alula.core.policy import Policy
 from alula.core.spatial import Scalar
 
 Episode = TypeVar("Episode")
 State = TypeVar("State")
 T = TypeVar("T")
+
+FORBIDDEN = -1e9  # finite, so that a probability of zero times its logarithm is zero
 
 
 class Actions(NamedTuple):
@@ -32,6 +37,24 @@ class Actions(NamedTuple):
     continuous: int = 0
     choices: tuple[int, ...] = ()
     agents: int | None = None
+
+    @property
+    def outputs(self) -> int:
+        """How many a policy has."""
+        return self.continuous + sum(self.choices)
+
+    def split(self, outputs: Array, mask: Array | None) -> tuple[Array, list[Array]]:
+        """A policy's continuous actions, and its preferences for each choice, with those not allowed far the lowest."""
+        if not self.choices:
+            return outputs, []
+        values, preferences = jnp.split(outputs, [self.continuous])
+        preferences = preferences if mask is None else jnp.where(mask, preferences, FORBIDDEN)
+        return values, jnp.split(preferences, list(accumulate(self.choices[:-1])))
+
+    def best(self, outputs: Array, mask: Array | None) -> Array:
+        """The action that a policy takes when it does not explore."""
+        values, choices = self.split(outputs, mask)
+        return jnp.concatenate([values, *(choice.argmax(0, keepdims=True) for choice in choices)], dtype=float)
 
 
 class World(NamedTuple, Generic[Episode, State]):
@@ -42,8 +65,9 @@ class World(NamedTuple, Generic[Episode, State]):
 class View(NamedTuple):
     observations: dict[str, Array]  # always "actor"; "critic" and "teacher" may see more
     context: Any = None  # what `observe` worked out and `step` needs again
-    mask: Bool[Array, "... choices"] | None = None  # the choices that are allowed now
+    mask: Bool[Array, "... options"] | None = None  # those allowed now, of each choice in turn
     alive: Bool[Array, " agents"] | None = None
+    advice: Array | None = None  # the action that a teacher would take
 
 
 class Outcome(NamedTuple):
@@ -51,13 +75,6 @@ class Outcome(NamedTuple):
     failed: Bool[Array, ""]  # the episode has ended, and nothing lies beyond
     timed_out: Bool[Array, ""] | bool  # the episode was cut short, and would have gone on
     metrics: dict[str, Scalar]  # how well it goes, whatever the reward
-
-
-class Policy(NamedTuple):
-    """All that is learned."""
-
-    network: Callable[[Array], Array]
-    tuning: Float[Array, " tuning"]  # the task's own free numbers, such as a controller's gains
 
 
 class Task(eqx.Module, Generic[Episode, State]):

@@ -15,13 +15,14 @@ from jax import Array, lax
 from pydantic import Field, model_validator
 
 from alula.core.errors import InputError
+from alula.core.policy import Policy
 from alula.core.rollout import Worlds, draw_noise, reset, rollout
 from alula.core.settings import Settings
 from alula.core.spatial import select, total
-from alula.core.task import Outcome, Policy, Task, View, World
+from alula.core.task import Outcome, Task, View, World
 from alula.core.traces import stored_jit
 from alula.learn.critic import lambda_returns
-from alula.learn.guards import finite, finite_gradient, limit_gradient
+from alula.learn.guards import Guarded, finite, finite_gradient, limit_gradient
 from alula.learn.learner import Learner
 from alula.networks.mlp import MLP
 
@@ -87,7 +88,7 @@ class Apg(Learner[Learning]):
         settings, (start_key, noise_key) = self._settings, self._keys[index]
         rate = settings.learning_rate * (0.51 + 0.49 * np.cos(np.pi * index / settings.updates))
         knobs = np.array([rate, settings.outlier, settings.discount], np.float32)
-        fresh = reset(self._task, start_key, count=settings.worlds)
+        fresh = reset(self._task, start_key, count=settings.worlds, hidden=learning.policy.hidden_size)
         return _update(self._task, learning, fresh, noise_key, knobs, horizon=settings.horizon)
 
     def policy(self, learning: Learning) -> Policy:
@@ -99,7 +100,7 @@ def _begin(task: Task, settings: ApgSettings, rng: np.random.Generator) -> Learn
         return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
 
     policy, critic = task.policy(rng), None
-    worlds = reset(task, np.zeros(2, np.uint32), count=settings.worlds)
+    worlds = reset(task, np.zeros(2, np.uint32), count=settings.worlds, hidden=policy.hidden_size)
     if settings.critic:
         seen = jax.eval_shape(_look, task, policy, worlds, np.zeros((task.noise_size, settings.worlds), np.float32))
         critic = MLP((len(seen), *CRITIC_SIZES), rng)
@@ -119,9 +120,8 @@ def _update(
         return Steps(outcome, finite(_critic_input(view)) if critic else None)
 
     def loss(policy: Policy) -> tuple[Array, tuple[Worlds, Steps, Array, Array | None]]:
-        guarded = Policy(
-            lambda observation: finite_gradient(policy.network(finite(observation))),
-            finite_gradient(jnp.tile(policy.tuning[:, None], count)),
+        guarded = Guarded(
+            policy.network, finite_gradient(jnp.tile(policy.tuning[:, None], count)), policy.scaling, policy.sees
         )
         after, steps = rollout(
             task, guarded, worlds, noise, record, lambda s: replace(s, rows=limit_gradient(s.rows, outlier))

@@ -6,6 +6,8 @@ from jax import Array
 from jax.typing import ArrayLike
 from jaxtyping import Float
 
+from alula.core.policy import Hidden, Policy
+
 
 def finite(values: ArrayLike) -> Array:
     return jnp.where(jnp.isfinite(values), values, 0.0)
@@ -18,6 +20,12 @@ def finite_gradient(values: Array) -> Array:
 
 
 finite_gradient.defvjp(lambda values: (values, None), lambda _, gradient: (finite(gradient),))
+
+
+class Guarded(Policy):
+    def __call__(self, hidden: Hidden, observation: Array) -> tuple[Hidden, Array]:
+        hidden, outputs = super().__call__(hidden, finite(observation))
+        return hidden, finite_gradient(outputs)
 
 
 @jax.custom_vjp

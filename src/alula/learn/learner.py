@@ -5,8 +5,9 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from jax import Array
 
+from alula.core.policy import Policy
 from alula.core.settings import Settings
-from alula.core.task import Policy, Task
+from alula.core.task import Task
 
 Learning = TypeVar("Learning")
 

@@ -7,13 +7,13 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from pydantic import Field
 
 from alula.airframes.schema import Airframe
+from alula.core.policy import Policy
 from alula.core.settings import Settings
 from alula.core.spatial import ZERO, Vec, clip
-from alula.core.task import Policy
-from alula.networks.mlp import MLP
+from alula.core.task import Actions
+from alula.networks.choice import NetworkSettings
 from alula.physics.flight import Command
 from alula.pilots import features, geometric
 from alula.pilots.gains import Gains
@@ -24,13 +24,6 @@ from alula.sensors.estimate import Estimate
 RECENTRING = 0.8  # of a joint's angle is its target under a zero action, so that it cannot drift
 TRIM_RATE = 0.5  # 1/s
 TRIM_RANGE, MOST_TRIM = 0.04, 0.1  # m and rad: the errors that are integrated, and the most that results
-
-
-class MotorsSettings(Settings):
-    width: int = Field(48, ge=1, le=1024)
-    """Units in each hidden layer."""
-    depth: int = Field(2, ge=1, le=8)
-    """Hidden layers."""
 
 
 class Memory(NamedTuple):
@@ -46,23 +39,21 @@ class Motors(Interface):
     controller's loops, which are bounded and carry the observer's estimates, and the actuators' states.
     """
 
-    settings: ClassVar[type[Settings]] = MotorsSettings
+    settings: ClassVar[type[Settings]] = NetworkSettings
 
     controller: Geometric
-    hidden: tuple[int, ...] = eqx.field(static=True)
+    network: NetworkSettings = eqx.field(static=True)
 
     @classmethod
-    def of(cls, airframe: Airframe, dt: float, settings: MotorsSettings) -> Self:
-        return cls(Geometric.of(airframe, dt), (settings.width,) * settings.depth)
+    def of(cls, airframe: Airframe, dt: float, settings: NetworkSettings) -> Self:
+        return cls(Geometric.of(airframe, dt), settings)
 
     @property
     def action_size(self) -> int:
         return sum(map(len, self.controller.actuators.hovering()))
 
     def policy(self, rng: np.random.Generator) -> Policy:
-        throttle, joints = self.controller.actuators.hovering()
-        inputs = features.ERRORS + features.CONTEXT + len(throttle) + (3 * len(joints) + 2 if joints else 0)
-        return Policy(MLP((inputs, *self.hidden, self.action_size), rng, bounded=True), Gains.untuned())
+        return Policy(self.network.build(self.observation_size(), Actions(self.action_size), rng), Gains.untuned())
 
     def tuned(self, tuning: Array) -> Self:
         return replace(self, controller=self.controller.tuned(tuning))
@@ -110,6 +101,20 @@ class Motors(Interface):
             )
         memory, command = self.controller.send(plan, Command(throttle, targets))
         return Memory(memory, shift, turn), command
+
+    def follow(self, context: tuple[Plan, Vec, Vec], command: Command) -> Memory:
+        plan, shift, turn = context
+        return Memory(self.controller.send(plan, command)[0], shift, turn)
+
+    def action_for(self, context: tuple[Plan, Vec, Vec], command: Command) -> Array:
+        hovers, drives = self.controller.actuators.hover, context[0].drives
+        levers = [
+            (throttle - hover) / jnp.where(throttle > hover, 1 - hover, hover)
+            for hover, throttle in zip(hovers, command.throttle, strict=True)
+        ]
+        angles = (drive.angle for drive in drives if drive.angle is not None)
+        swings = [target - RECENTRING * angle for angle, target in zip(angles, command.joints, strict=True)]
+        return jnp.clip(jnp.stack(levers + swings), -1, 1)
 
     def coast(self, memory: Memory) -> tuple[Memory, Command]:
         controller, command = self.controller.coast(memory.controller)

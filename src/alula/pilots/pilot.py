@@ -13,9 +13,10 @@ import numpy as np
 from jax import Array
 
 from alula.airframes.schema import Airframe
+from alula.core.errors import InputError
+from alula.core.policy import Policy
 from alula.core.settings import Settings
 from alula.core.spatial import LEVEL, ZERO, Quat, Vec, select
-from alula.core.task import Policy
 from alula.physics.flight import Command
 from alula.sensors.estimate import Estimate
 
@@ -65,6 +66,22 @@ class Interface(eqx.Module):
     def coast(self, memory: Any) -> tuple[Any, Command]:
         """The new memory and a safe command, for a step whose inputs cannot be used."""
 
+    def follow(self, context: Any, command: Command) -> Any:
+        """The new memory, when another pilot has sent this command. A teacher needs it."""
+        raise InputError(f"a pilot with the {type(self).__name__} interface cannot teach, as it has no `follow`")
+
+    def action_for(self, context: Any, command: Command) -> Array:
+        """The action that makes this command. A student needs it."""
+        raise InputError(f"the {type(self).__name__} interface cannot copy a pilot's commands; use --interface motors")
+
+    def observation_size(self) -> int:
+        def observe() -> Array:
+            memory = self.reset()
+            level = Estimate(ZERO, ZERO, LEVEL, ZERO, self.coast(memory)[1].joints, 0.0)
+            return self.observe(memory, level, Setpoint(ZERO))[0]
+
+        return jax.eval_shape(observe).size
+
 
 class Pilot(NamedTuple):
     """An interface with its policy. This is what a run stores, and what is exported."""
@@ -73,19 +90,27 @@ class Pilot(NamedTuple):
     policy: Policy
 
     def reset(self) -> Any:
-        return jax.tree.map(np.float32, self.interface.reset())
+        """Fresh memory: the interface's, and the network's hidden state."""
+        return jax.tree.map(np.float32, (self.interface.reset(), (0.0,) * self.policy.hidden_size))
 
     def step(self, memory: Any, estimate: Estimate, setpoint: Setpoint) -> tuple[Any, Command, Array]:
         """The new memory, the command, and whether the inputs were usable."""
-        interface = self.interface.tuned(self.policy.tuning)
+        if self.policy.sees != "actor":
+            raise InputError(
+                "this policy sees what the vehicle cannot have on board; "
+                "teach one that does not: --algo distill --set teacher=RUN"
+            )
+        interface, (memory, hidden) = self.interface.tuned(self.policy.tuning), memory
         observation, context = interface.observe(
             memory,
             estimate._replace(attitude=estimate.attitude.unit()),
             setpoint._replace(attitude=setpoint.attitude.unit()),
         )
-        result = interface.act(context, self.policy.network(observation))
+        state, action = self.policy(jnp.array(hidden, float), observation)
+        result = interface.act(context, action), jnp.unstack(state) if hidden else ()
         sound = _finite([estimate, setpoint, result]) & jnp.isfinite(observation.sum())
-        return *select(sound, result, interface.coast(memory)), sound
+        (memory, command), hidden = select(sound, result, (interface.coast(memory), hidden))
+        return (memory, hidden), command, sound
 
 
 def _finite(scalars: Any) -> Array:

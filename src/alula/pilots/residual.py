@@ -10,9 +10,9 @@ from jax import Array
 from pydantic import Field
 
 from alula.airframes.schema import Airframe
+from alula.core.policy import Policy
 from alula.core.settings import Settings
 from alula.core.spatial import Scalar, Vec
-from alula.core.task import Policy
 from alula.networks.gated import Gated
 from alula.physics.flight import Command
 from alula.pilots import features
@@ -51,7 +51,9 @@ class Residual(Interface):
         return 6
 
     def policy(self, rng: np.random.Generator) -> Policy:
-        network = Gated(features.ERRORS, features.CONTEXT, self.width, self.action_size, rng)
+        # A subclass may observe more. Counting takes a trace, which the default command can do without.
+        context = features.CONTEXT if type(self) is Residual else self.observation_size() - features.ERRORS
+        network = Gated(features.ERRORS, context, self.width, self.action_size, rng)
         return Policy(network, Gains.untuned())
 
     def tuned(self, tuning: Array) -> Self:
@@ -69,6 +71,9 @@ class Residual(Interface):
         linear = context.wanted.linear + Vec(*correction[:3]) * 4.0
         angular = context.wanted.angular + Vec(*correction[3:]) * features.torque_unit(self.controller.handling)
         return self.controller.act(context, Acceleration(linear, angular))
+
+    def follow(self, context: Plan, command: Command) -> Memory:
+        return self.controller.send(context, command)[0]
 
     def coast(self, memory: Memory) -> tuple[Memory, Command]:
         return self.controller.coast(memory)

@@ -14,7 +14,7 @@ from alula.airframes.schema import Airframe
 from alula.assess.check import check
 from alula.assess.evaluation import Evaluation
 from alula.core.errors import InputError
-from alula.core.task import Policy
+from alula.core.policy import Policy
 from alula.pilots.pilot import Pilot
 from alula.report.page import render
 from alula.runs.baselines import checking_baselines

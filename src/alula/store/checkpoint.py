@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from alula.core.task import Policy
+from alula.core.policy import Policy
 from alula.store.arrays import read_tensors, to_bytes, unflatten
 
 SMOOTHING = 20  # updates over which the reward is averaged to find the best policy

@@ -17,9 +17,10 @@ from alula.airframes.schema import GRAVITY, Airframe
 from alula.airframes.statics import analyse
 from alula.core.chance import Dice
 from alula.core.errors import lookup
+from alula.core.policy import Policy
 from alula.core.settings import NonNegative, Settings
 from alula.core.spatial import ZERO, Scalar, Vec, at_least, at_most, total
-from alula.core.task import Actions, Outcome, Policy, Task, View, World, as_arrays
+from alula.core.task import Actions, Outcome, Task, View, World, as_arrays
 from alula.physics import latency
 from alula.physics.body import Body
 from alula.physics.flight import Command, Flight, Surroundings, fly

@@ -1,0 +1,27 @@
+"""The network that a recipe asks for."""
+
+from collections.abc import Callable
+
+import numpy as np
+from jax import Array
+from pydantic import Field
+
+from alula.core.policy import Recurrent
+from alula.core.settings import Settings
+from alula.core.task import Actions
+from alula.networks.gru import GRU
+from alula.networks.mlp import MLP
+
+
+class NetworkSettings(Settings):
+    width: int = Field(48, ge=1, le=1024)
+    """Units in each hidden layer."""
+    depth: int = Field(2, ge=1, le=8)
+    """Hidden layers, without memory."""
+    memory: int = Field(0, ge=0, le=1024)
+    """Units of a GRU, which follows one hidden layer; 0 for none."""
+
+    def build(self, inputs: int, actions: Actions, rng: np.random.Generator) -> Callable[[Array], Array] | Recurrent:
+        if self.memory:
+            return GRU(inputs, self.width, self.memory, actions.outputs, rng, actions.continuous)
+        return MLP((inputs, *[self.width] * self.depth, actions.outputs), rng, actions.continuous)
