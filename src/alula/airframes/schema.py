@@ -6,6 +6,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from alula.airframes.evidence import Evidence, Key
 from alula.core.settings import NonNegative, Positive, Settings
 
 GRAVITY = 9.81  # m/s²
@@ -26,6 +27,10 @@ def _some_length(direction: tuple[float, float, float]) -> tuple[float, float, f
 
 def _both_ways(lag: Any) -> Any:
     return lag if isinstance(lag, list | tuple) else (lag, lag)
+
+
+def _word(text: Any) -> str:
+    return str(text).strip().lower()
 
 
 def _rising(curve: tuple[float, ...]) -> tuple[float, ...]:
@@ -66,7 +71,7 @@ class Motor(Settings):
 class Rotor(Motor):
     position: Vector
     """[x, y, z] in m from the centre of mass: forward, left, up."""
-    spin: Annotated[Literal["cw", "ccw"], BeforeValidator(lambda spin: str(spin).strip().lower())]
+    spin: Annotated[Literal["cw", "ccw"], BeforeValidator(_word)]
     """'cw' or 'ccw', seen from where the thrust points."""
     axis: Direction = (0.0, 0.0, 1.0)
     """The direction of thrust, at a joint angle of zero."""
@@ -145,6 +150,30 @@ class Gear(Settings):
     """Of the centre of mass above the feet, in m."""
 
 
+class Throttle(Settings):
+    """The signal that a throttle of 0 to 1 stands for. `signals.py` converts between them."""
+
+    signal: Annotated[Literal["pwm", "px4", "speed", "thrust"], BeforeValidator(_word)]
+    """'pwm', the ESC's command; 'px4', actuator_motors; 'speed', of the rotor; or 'thrust', held by the firmware."""
+    ends: tuple[NonNegative, Positive] | None = None
+    """At throttle 0 and 1: the ESC's command (µs or counts) for pwm and px4, rad/s for speed, N for thrust."""
+    thrust_model: float | None = Field(None, ge=0, le=1)
+    """PX4's THR_MDL_FAC."""
+
+    @model_validator(mode="after")
+    def _defined(self) -> Self:
+        if self.ends and self.ends[0] >= self.ends[1]:
+            raise ValueError("ends must be [at throttle 0, at throttle 1], rising")
+        if (self.signal == "px4") != (self.thrust_model is not None):
+            raise ValueError("thrust_model (PX4's THR_MDL_FAC, 0 by default) goes with signal = 'px4', and only there")
+        return self
+
+    @property
+    def compensated(self) -> bool:
+        """Whether something after this signal makes up for the battery's voltage."""
+        return self.signal in ("speed", "thrust")
+
+
 class Airframe(Settings):
     """A vehicle as data. An optional table that is left out is an effect that is not simulated."""
 
@@ -158,6 +187,9 @@ class Airframe(Settings):
     """Seconds from measurement to actuator command."""
     drag: PerAxis | None = None
     """N per m/s of airspeed along each body axis."""
+    estimates: tuple[Key, ...] | None = None
+    """The keys whose values are estimates, not measurements."""
+    throttle: Throttle | None = None
     motor: Motor = Motor()
     servo: Servo | None = None
     battery: Battery | None = None
@@ -165,6 +197,7 @@ class Airframe(Settings):
     gear: Gear | None = None
     rotor: tuple[Rotor, ...]
     """A [[rotor]] table for each rotor, with its position and spin."""
+    fit: Evidence | None = None
 
     @field_validator("inertia")
     @classmethod
@@ -194,6 +227,8 @@ class Airframe(Settings):
                 raise ValueError(f"motor.{key}: missing; add it ({about.rstrip('.')})")
         if self.joints and self.servo is None:
             raise ValueError(f"servo: missing, though a rotor tilts; add it with {', '.join(Servo.model_fields)}")
+        if self.compensated and any(rotor.thrust_voltage for rotor in self.rotors):
+            raise ValueError("motor.thrust_voltage: a throttle that is speed or thrust does not feel the voltage")
         return self
 
     @property
@@ -203,6 +238,11 @@ class Airframe(Settings):
             rotor.model_copy(update={key: value for key, value in self.motor if getattr(rotor, key) is None})
             for rotor in self.rotor
         ]
+
+    @property
+    def compensated(self) -> bool:
+        """Whether the same throttle gives the same thrust, whatever the battery's voltage."""
+        return self.throttle is not None and self.throttle.compensated
 
     @property
     def joints(self) -> int:
@@ -225,6 +265,6 @@ class Airframe(Settings):
         if self.battery:
             # Unless measured, a rotor's speed is taken to grow in step with the voltage.
             per_volt = tuple(power * value / self.battery.reference for power, value in enumerate(rotor.thrust))
-            rows += rotor.thrust_voltage or [per_volt]
+            rows += [(0.0,)] if self.compensated else rotor.thrust_voltage or [per_volt]
         width = max(3, *map(len, rows))
         return np.array([np.pad(row, (0, width - len(row))) for row in rows])

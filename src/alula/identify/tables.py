@@ -1,0 +1,176 @@
+"""Text tables of numbers, as loggers write them and as spreadsheets save them again."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from alula.core.errors import InputError
+from alula.identify.units import is_unit
+
+MAX_BYTES = 500_000_000
+SAMPLE_ROWS = 300  # in which the header is sought
+SEPARATORS = "\t;,| "
+BLANKS = {"", "-", "--", "na", "n/a", "#n/a", "null", "none"}
+NUMERIC = re.compile(r"[-+−]?(\d[\d.,' \xa0\u202f]*|[.,]\d+)(e[-+]?\d+)?\s*%?|[-+]?(nan|inf)", re.IGNORECASE)
+CLOCK = re.compile(r"(?<![\d:])(\d{1,2}):(\d\d):(\d\d)(?:[.,](\d+)|:(\d{1,3}))?\s*([ap]m)?", re.IGNORECASE)
+GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+DAY = 86_400.0  # s
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    names: tuple[str, ...]  # as written; "1", "2", … where there is no header
+    lines: list[str]  # below the header
+    first_line: int  # the number of lines[0] in the file
+    separator: str
+    decimal: str | None  # None where the file does not show which mark it uses
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        """A row for each line that holds any of the columns. Empty cells are NaN, and times of day are seconds."""
+        try:
+            values = self._plain(columns)
+        except ValueError:
+            values = self._cell_by_cell(columns)
+        values[np.isinf(values)] = np.nan
+        return values[~np.isnan(values).all(axis=1)]
+
+    def _plain(self, columns: Sequence[int]) -> np.ndarray:
+        gap = self.separator
+        empty, filled = gap * 2, f"{gap}nan{gap}"
+        lines: Iterator[str] = filter(None, self.lines)
+        if self.decimal == ",":
+            if gap == ",":
+                raise ValueError("quoted decimal commas")
+            lines = (line.replace(".", "?").replace(",", ".") for line in lines)
+        if gap != " ":
+            lines = (f"{gap}{line}{gap}".replace(empty, filled).replace(empty, filled)[1:-1] for line in lines)
+        delimiter = gap if gap != " " else None
+        return np.loadtxt(lines, delimiter=delimiter, usecols=columns, ndmin=2, quotechar='"', comments=None)
+
+    def _cell_by_cell(self, columns: Sequence[int]) -> np.ndarray:
+        values = np.full((len(self.lines), len(columns)), np.nan)
+        clocks = set()
+        for row, line in enumerate(self.lines):
+            cells = _cells(line, self.separator)
+            if line.startswith("#") or not any(map(_is_number, cells)):
+                continue  # a remark, or the header again
+            for place, column in enumerate(columns):
+                cell = cells[column] if column < len(cells) else ""
+                if ":" in cell and (clock := CLOCK.search(cell)):
+                    values[row, place] = _seconds(clock)
+                    clocks.add(place)
+                elif cell.lower() not in BLANKS:
+                    values[row, place] = self._number(cell, row, column)
+        for place in clocks:
+            known = ~np.isnan(values[:, place])
+            values[known, place] = np.unwrap(values[known, place], period=DAY)
+        return values
+
+    def _number(self, cell: str, row: int, column: int) -> float:
+        if self.decimal != ",":
+            with suppress(ValueError):
+                return float(cell)
+        text = re.sub(r"[' \xa0\u202f]", "", cell).replace("−", "-")
+        where = f"{self.source}: line {self.first_line + row}, column '{self.names[column]}'"
+        if self.decimal is None and "," in text:
+            raise InputError(f"{where}: the comma in {cell} may mark decimals or thousands; save with decimal points")
+        decimal, grouping = ",." if self.decimal == "," else ".,"
+        whole, point, fraction = text.removesuffix("%").partition(decimal)
+        if GROUPED[grouping].fullmatch(whole):
+            whole = whole.replace(grouping, "")
+        if grouping not in whole:
+            with suppress(ValueError):
+                return float(whole + (point and ".") + fraction) / (100 if text.endswith("%") else 1)
+        raise InputError(f"{where}: {cell!r:.40} is not a number with '{decimal}' as its decimal mark; fix or empty it")
+
+
+def read_table(path: Path) -> Table:
+    """Find the separator, the header and the decimal mark. The numbers are read when they are asked for."""
+    lines = _text(path).split("\n")
+    sample = list(islice(((index, line) for index, line in enumerate(lines) if line.strip(SEPARATORS)), SAMPLE_ROWS))
+    layouts = [(separator, *_header(sample, separator)) for separator in SEPARATORS]
+    # Spaces also split names, and commas numbers, so a header counts for more than a count of columns.
+    separator, names, start = max(layouts, key=lambda it: (any(it[1]), it[0] != " " and len(it[1]) > 1, len(it[1])))
+    if len(names) < 2:
+        raise InputError(f"{path}: holds no table of numbers; a log needs a row of column names, then rows of values")
+    body = lines[start:]
+    spread = body[:SAMPLE_ROWS] + body[:: len(body) // SAMPLE_ROWS + 1]
+    decimal = _decimal_mark([cell for line in spread for cell in _cells(line, separator)], separator)
+    numbered = tuple(name or str(number) for number, name in enumerate(names, start=1))
+    return Table(str(path), numbered, body, start + 1, separator, decimal)
+
+
+def _text(path: Path) -> str:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        if path.stat().st_size <= MAX_BYTES:
+            # Numbers are ASCII in any of Windows's code pages, which can garble only a name's µ or °.
+            with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+                text = file.read(MAX_BYTES + 1)
+            if "\0" in text[:1000]:
+                raise InputError(f"{path}: not UTF-8 text; save it as CSV, in UTF-8")
+            if len(text) <= MAX_BYTES:
+                return text
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    raise InputError(f"{path}: larger than {MAX_BYTES // 10**6} MB, the limit for a table; cut it into several logs")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if '"' in line and len(line) < csv.field_size_limit():
+        cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
+    else:
+        cells = line.split(None if separator == " " else separator)
+    return [cell.strip() for cell in cells]
+
+
+def _is_number(cell: str) -> bool:
+    return bool(NUMERIC.fullmatch(cell))
+
+
+def _header(sample: list[tuple[int, str]], separator: str) -> tuple[list[str], int]:
+    """The columns' names, empty if they have none, and the index of the first line of values."""
+    rows = [_cells(line.lstrip("#% "), separator) for _, line in sample]
+    filled = [[cell for cell in row if cell] for row in rows]
+    counts = [sum(map(_is_number, cells)) for cells in filled]
+    holds_values = [count > 0 and 2 * count >= len(cells) for count, cells in zip(counts, filled, strict=True)]
+    headers = []
+    for index in range(1, len(rows)):
+        if holds_values[index] and not holds_values[index - 1]:
+            names, units = rows[index - 1], filled[index - 1]
+            if index > 1 and len(rows[index - 2]) == len(names) and all(map(is_unit, units)):
+                pairs = zip(rows[index - 2], names, strict=True)
+                names = [f"{name} ({unit.strip('()[]')})" if unit else name for name, unit in pairs]
+            if sum(map(bool, names)) >= max(2, len(filled[index]) - 1):
+                headers.append((names, sample[index][0]))
+    if headers:
+        return max(headers, key=lambda header: sum(map(bool, header[0])))
+    full = (index for index, count in enumerate(counts) if count == len(filled[index]) > 1)
+    first = next(full, None)
+    return ([], 0) if first is None else ([""] * len(rows[first]), sample[first][0])
+
+
+def _seconds(clock: re.Match[str]) -> float:
+    hours, minutes, seconds, decimals, milliseconds, half = clock.groups()
+    hour = int(hours) % 12 + 12 * (half.lower() == "pm") if half else int(hours)
+    return 3600 * hour + 60 * int(minutes) + float(f"{seconds}.{decimals or 0}") + int(milliseconds or 0) / 1000
+
+
+def _decimal_mark(cells: list[str], separator: str) -> str | None:
+    """The mark that most numbers use in a way that cannot be a grouping of thousands."""
+    last = [(max(".,", key=cell.rfind), cell) for cell in cells if _is_number(cell) and {".", ","} & set(cell)]
+    plain = [mark for mark, cell in last if not GROUPED[mark].fullmatch(cell)]
+    if plain:
+        return max(".,", key=plain.count)
+    return "," if separator == ";" and {mark for mark, _ in last} == {","} else None
