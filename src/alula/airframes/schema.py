@@ -137,6 +137,8 @@ class Aero(Settings):
     """N per m/s of air across one rotor's disc, at hover thrust."""
     flapping: float | None = None
     """N·m per m/s of air across one rotor's disc, at hover thrust; positive tips it away from the air."""
+    rotor_momentum: NonNegative | None = None
+    """N·m·s: one rotor's angular momentum at hover thrust, for the yaw kick of a change of speed and gyroscopics."""
     body_drag: PerAxis | None = None
     """N per (m/s)² along each body axis."""
     rate_damping: PerAxis | None = None

@@ -31,6 +31,7 @@ UNITS = {
     "resistance": "Ω",
     "rotor_drag": "N per m/s",
     "flapping": "N·m per m/s",
+    "rotor_momentum": "N·m·s",
     "body_drag": "N per (m/s)²",
     "rate_damping": "N·m per rad/s",
     "span": "m",

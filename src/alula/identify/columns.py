@@ -88,12 +88,13 @@ def _plain(name: str) -> str:
 
 def _split(header: str) -> tuple[str, str | None]:
     """A header's plain name and its unit, as in Thrust (gf), weight[g], t_s or angle/deg."""
+    header = header.rpartition(" - ")[2]  # Tyto puts the powertrain's name first
     if bracketed := re.fullmatch(r"(.+?)[(\[]([^\d()\[\]][^()\[\]]*|1/\w+)[)\]]", header):
         return _plain(bracketed[1]), bracketed[2]
     for gap in re.finditer(r"[_ /]", header):
         if gap.start() and is_unit(unit := header[gap.end() :].replace("_", "/")):
             return _plain(header[: gap.start()]), unit
-    return _plain(header), None
+    return _plain(header), "rpm" if "rpm" in header.lower() else None
 
 
 def _places(name: str, table: Table, headers: list[tuple[str, str | None]]) -> list[int]:

@@ -1,0 +1,1 @@
+"""Other programs' descriptions of a vehicle, read as drafts of an airframe."""
