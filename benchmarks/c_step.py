@@ -8,21 +8,21 @@ import jax
 import numpy as np
 
 import alula
-from alula.core.rollout import draw_noise, reset, rollout
+from alula.core.rollout import reset, rollout
 from alula.pilots.pilot import Setpoint
 from benchmarks.c_pilot import CPilot
 
 
 def flown_inputs(run, steps=1000, episodes=4):
     """Estimates and setpoints, as rows of floats, from the pilot's own flights. Also their pytree structure."""
-    task = run.recipe.build_task(run.pilot.interface)
+    task = run.recipe.build_flight(run.pilot.interface)
 
-    def record(world, view, outcome):
+    def record(world, view, hidden, outcome):
         estimate = task.estimator.estimate(world.state.flight, world.state.bias, [0.0] * task.noise_size, None)
         return jax.tree.map(jax.numpy.float32, (estimate, Setpoint(*view.context[1])))
 
-    worlds = reset(task, np.uint32([7, 7]), count=episodes)
-    noise = draw_noise(task, jax.random.key(7), steps // episodes, episodes)
+    worlds = jax.jit(lambda: reset(task, jax.random.split(np.uint32([7, 7]), episodes), run.policy.hidden_size))()
+    noise = jax.random.normal(jax.random.key(7), (steps // episodes, task.noise_size, episodes))
     leaves, structure = jax.tree.flatten(jax.jit(lambda: rollout(task, run.pilot.policy, worlds, noise, record)[1])())
     rows = np.stack([leaf.T.ravel() for leaf in leaves], axis=1)
     return rows + np.random.default_rng(7).normal(0, 0.002, rows.shape).astype("f"), structure

@@ -19,13 +19,33 @@ if TYPE_CHECKING:
     from alula.airframes.files import load_airframe
     from alula.airframes.schema import Airframe
     from alula.assess.evaluation import Evaluation
+    from alula.core.cluster import join
     from alula.core.devices import configure
     from alula.core.errors import InputError
+    from alula.core.policy import Policy
+    from alula.core.task import Actions, Outcome, Task, View, World
     from alula.runs.registry import catalog
     from alula.runs.run import Run, load
     from alula.runs.training import train
 
-__all__ = ["Airframe", "Evaluation", "InputError", "Run", "catalog", "configure", "load", "load_airframe", "train"]
+__all__ = [
+    "Actions",
+    "Airframe",
+    "Evaluation",
+    "InputError",
+    "Outcome",
+    "Policy",
+    "Run",
+    "Task",
+    "View",
+    "World",
+    "catalog",
+    "configure",
+    "join",
+    "load",
+    "load_airframe",
+    "train",
+]
 
 # The command line has no use for Gymnasium, which takes as long to import as `--help` takes to answer.
 if find_spec("gymnasium") and Path(sys.argv[0]).stem != "alula":
@@ -36,12 +56,15 @@ _HOMES = {
     "Airframe": "airframes.schema",
     "Evaluation": "assess.evaluation",
     "InputError": "core.errors",
+    "Policy": "core.policy",
     "Run": "runs.run",
     "catalog": "runs.registry",
     "configure": "core.devices",
+    "join": "core.cluster",
     "load": "runs.run",
     "load_airframe": "airframes.files",
     "train": "runs.training",
+    **dict.fromkeys(["Actions", "Outcome", "Task", "View", "World"], "core.task"),
 }
 
 if not TYPE_CHECKING:

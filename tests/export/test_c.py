@@ -10,7 +10,7 @@ from alula import InputError, Run
 from alula.core.task import as_arrays
 from alula.export.program import trace
 from alula.pilots.pilot import Pilot
-from alula.runs.recipe import resolve
+from alula.runs.resolving import resolve
 from benchmarks.c_pilot import HOLD
 from benchmarks.c_step import flown_inputs, largest_gaps
 

@@ -6,12 +6,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from alula import InputError
 from alula.core.policy import Policy
 from alula.core.task import Actions, Outcome, Task, View, World
 from alula.learn import apg
 from alula.learn.critic import lambda_returns
+from alula.learn.engine import Engine
 from alula.networks.mlp import MLP
+from alula.store.checkpoint import one_seed
 
 
 class Bank(Task):
@@ -34,7 +35,7 @@ class Bank(Task):
     def observe(self, world, noise):
         return View({"actor": jnp.zeros(1), "critic": world.state[0][None] / 5 - 1})
 
-    def step(self, world, view, action, noise):
+    def step(self, world, context, action, noise):
         balance, steps = world.state
         rewards = {"interest": 0.1 * balance, "cost": -(action[0] ** 2) / 2 * world.episode}
         return (0.9 * balance + action[0] * world.episode, steps + 1), Outcome(rewards, steps < 0, steps >= 5, {})
@@ -42,12 +43,13 @@ class Bank(Task):
 
 def learn(task, **settings):
     """The payment that is learned, and how many worlds were dropped."""
-    learner = apg.Apg(task, apg.ApgSettings(updates=600, learning_rate=0.01, **settings), 0)
-    learning, dropped = learner.begin(), 0
-    for index in range(learner.updates):
-        learning, figures = learner.update(learning, index)
-        dropped += int(figures["non_finite"])
-    return learner.policy(learning).network(jnp.zeros(1))[0], dropped
+    learner = apg.Apg(task, apg.ApgSettings(updates=600, learning_rate=0.01, **settings))
+    engine = Engine(learner, [task.policy(np.random.default_rng(0))], [0])
+    learning, dropped = engine.place(engine.first), 0
+    for index in range(engine.updates):
+        learning, figures = engine.update(learning, index)
+        dropped += figures["non_finite"].item()
+    return one_seed(jax.device_get(learning.policy), 0).network(jnp.zeros(1))[0], dropped
 
 
 def test_a_window_finds_its_own_optimum():
@@ -68,8 +70,7 @@ def test_it_refuses_a_task_without_gradients():
     class Opaque(Bank):
         differentiable: ClassVar[bool] = False
 
-    with pytest.raises(InputError, match="differentiable"):
-        learn(Opaque())
+    assert "differentiable" in apg.Apg.objection(Opaque(), None)
 
 
 def test_returns_tell_a_failure_from_a_time_limit():

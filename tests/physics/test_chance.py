@@ -35,10 +35,10 @@ def test_gusts_have_drydens_strength_and_correlation():
 
 @pytest.mark.parametrize("seconds", [0.0, 0.01, 0.017, 0.03])
 def test_latency_delays_a_ramp_by_its_length(seconds):
-    sent, taps = np.zeros((4, 1), "f"), latency.taps(seconds, 0.01, 5)
+    sent, taps = (0.0,) * 4, latency.taps(seconds, 0.01, 5)
     for step in range(10):
-        sent, arrived = latency.delay(sent, np.float32([0.01 * step]), taps)
-    assert arrived[0] == pytest.approx(0.09 - seconds, abs=1e-6)
+        sent, arrived = latency.delay(sent, 0.01 * step, taps)
+    assert arrived == pytest.approx(0.09 - seconds, abs=1e-6)
 
 
 @given(st.integers(0, 1000))

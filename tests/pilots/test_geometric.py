@@ -8,7 +8,7 @@ from alula.assess.cases import NUDGE
 from alula.assess.flights import Trial, fly
 from alula.core.spatial import Vec
 from alula.pilots.loops import within_reach
-from alula.runs.recipe import resolve
+from alula.runs.resolving import resolve
 from alula.tasks.control.cases import Case
 from benchmarks.c_pilot import HOLD
 
@@ -30,14 +30,14 @@ def canted(frame):
 @pytest.mark.parametrize("layout", [tricopter, canted])
 def test_unusual_layouts_fly_untrained_with_no_steady_error(table, layout):
     recipe = resolve("pose", Airframe(**layout(table())), settings={"task.estimate": "perfect"})
-    task = recipe.build_task(recipe.build_interface())
+    task = recipe.build_task()
     trials = [Trial(NUDGE._replace(force=0.1, payload=0.15), 15.0)] * 16
     for _, track in fly(task, task.policy(np.random.default_rng(0)), trials, 0):
         assert track.position_error[-1] < 1e-3 and track.attitude_error[-1] < 1e-3
 
 
 def test_a_long_wait_on_a_slope_ends_in_a_clean_take_off(racer):
-    task = racer.recipe.build_task(racer.pilot.interface)
+    task = racer.recipe.build_flight(racer.pilot.interface)
     trials = [Trial(Case(height=0.0, slope=0.2, turn=0.5, wait=30.0, rise=1.0), 35.0)] * 32
     for _, track in fly(task, racer.pilot.policy, trials, 0):
         assert track.position_error[:2990].max() < 0.05 and track.position_error[-1] < 0.01

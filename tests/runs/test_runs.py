@@ -6,7 +6,7 @@ import tomli_w
 import alula
 from alula import InputError
 from alula.runs.overrides import parse_assignments
-from alula.runs.recipe import read_recipe, resolve
+from alula.runs.resolving import read_recipe, resolve
 from alula.store.folder import claim
 
 

@@ -29,7 +29,7 @@ def test_a_paths_derivatives_are_its_own(doubles):
 
 
 def test_the_check_starts_where_it_says(racer):
-    task = racer.recipe.build_task(racer.pilot.interface)
+    task = racer.recipe.build_flight(racer.pilot.interface)
     trials = check_trials(task, np.pi)
 
     def starts(case):

@@ -2,42 +2,33 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium
-import jax
-import jax.numpy as jnp
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from jax import Array
 
 from alula.airframes.schema import Airframe
-from alula.core.batch import Packed
-from alula.core.episodes import Episodes, advance, begin, restart
+from alula.core.conformance import require_protocol
+from alula.core.episodes import observation_sizes
 from alula.core.errors import InputError
-from alula.core.spatial import total
-from alula.core.task import World
+from alula.core.stepping import Seen, Stepper
+from alula.core.task import Actions
 from alula.report.picture import draw
-from alula.runs.recipe import resolve
+from alula.runs.resolving import Name, resolve
+from alula.tasks.control.pose import Pose
 
 LARGEST = np.finfo(np.float32).max
 MOST_ENVS = 1_000_000
-
-
-class _Step(NamedTuple):
-    observation: Any
-    reward: Any
-    terminated: Any
-    truncated: Any
-    info: dict[str, Any]
+RESTARTING = {AutoresetMode.NEXT_STEP: "next", AutoresetMode.SAME_STEP: "same", AutoresetMode.DISABLED: "never"}
 
 
 class TaskVectorEnv(VectorEnv):
     """Every environment steps in one compiled program. The other arguments are those of `alula.train`.
 
-    The observation and the action are the interface's. `info` holds the task's metrics and reward terms.
+    `info` holds the task's metrics and reward terms, and its `action_mask` if it has one.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -45,90 +36,70 @@ class TaskVectorEnv(VectorEnv):
     def __init__(
         self,
         num_envs: int = 1,
-        task: str | Path = "pose",
+        task: Name = "pose",
         airframe: str | Path | Airframe | None = None,
-        interface: str = "motors",
+        interface: Name | None = None,
         settings: Mapping[str, Any] | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
     ) -> None:
         if not 1 <= num_envs <= MOST_ENVS:
             raise InputError(f"num_envs: should be from 1 to {MOST_ENVS:,}, not {num_envs}")
-        self.recipe = resolve(task, airframe, interface, settings=settings)
-        self.num_envs, self.render_mode, self._mode = num_envs, render_mode, AutoresetMode(autoreset_mode)
-        self.metadata = self.metadata | {"autoreset_mode": self._mode, "render_fps": self.recipe.task.settings.rate}
-        self._task = self.recipe.build_task(self.recipe.build_interface()).for_training()
-        self._restart, self._step = jax.jit(self._restarted), jax.jit(self._stepped, donate_argnums=0)
-        shapes = jax.eval_shape(lambda key: begin(self._task, key, num_envs), np.zeros(2, np.uint32))
-        self._blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-        self._carry: tuple[Episodes, Any, Any] | None = None
+        interface = interface or ("motors" if resolve(task).flies and not str(task).endswith(".toml") else None)
+        self.recipe, mode = resolve(task, airframe, interface, settings=settings), AutoresetMode(autoreset_mode)
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self._task = self.recipe.build_task().for_training()
+        if any(choice.source for choice in self.recipe.choices.values()):
+            require_protocol(self._task)
+        drawn = {"render_fps": self.recipe.task.settings.rate} if self.recipe.flies else {"render_modes": []}
+        self.metadata = self.metadata | drawn | {"autoreset_mode": mode}
+        self._stepper, self._all = Stepper(self._task, num_envs, RESTARTING[mode]), np.ones(num_envs, bool)
+        self._all.flags.writeable = False
 
-        size = jax.eval_shape(lambda episodes: episodes.view, shapes).observations["actor"].shape[:-1]
-        self.single_observation_space = Box(-LARGEST, LARGEST, size)
-        self.single_action_space = Box(-1.0, 1.0, (self._task.actions.continuous,))
+        self.single_observation_space = spaces.Box(-LARGEST, LARGEST, (observation_sizes(self._task)["actor"],))
+        self.single_action_space = _action_space(self._task.actions)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """`options["reset_mask"]` resets only some of the environments."""
         super().reset(seed=seed)
-        episodes, ended, _ = self._carry or (self._blank, np.ones(self.num_envs, bool), None)
-        chosen = np.asarray((options or {}).get("reset_mask", True), bool) | np.full(self.num_envs, not self._carry)
-        key = self.np_random.integers(2**32, size=2, dtype=np.uint32)
-        self._carry, observation = self._restart((episodes, ended, key), chosen)
-        return np.array(observation), {}
+        chosen = self._all & np.asarray((options or {}).get("reset_mask", True), bool)
+        return self._shown(self._stepper.reset(self.np_random, chosen), {})
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        if self._carry is None:
+        if not self._stepper.started:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        actions = np.asarray(actions, np.float32)
-        if actions.shape != self.action_space.shape:
-            raise InputError(f"actions should have the shape {self.action_space.shape}, not {actions.shape}")
-        self._carry, packed = self._step(self._carry, actions)
-        step = packed.fetch()
-        info = step.info | {f"_{key}": np.ones(self.num_envs, bool) for key in step.info}
-        if "final_obs" in info:
-            info["final_obs"], info["_final_obs"] = info["final_obs"].T, step.terminated | step.truncated
-        return np.ascontiguousarray(step.observation.T), step.reward, step.terminated, step.truncated, info
+        mixed = isinstance(self.action_space, spaces.Tuple)
+        columns = []
+        for part, space in zip(actions, self.action_space, strict=True) if mixed else [(actions, self.action_space)]:
+            if np.shape(part) != space.shape:
+                raise InputError(f"actions should have the shape {space.shape}, not {np.shape(part)}")
+            columns.append(np.asarray(part, np.float32).reshape(self.num_envs, -1))
+        step = self._stepper.step(np.hstack(columns) if mixed else columns[0])
+        observation, info = self._shown(step.seen, step.figures)
+        if step.final is not None:
+            info["final_obs"], info["_final_obs"] = step.final.T, step.failed | step.timed_out
+        return observation, step.reward, step.failed, step.timed_out, info
 
     def render(self) -> Any:
-        if self.render_mode is None or self._carry is None:
+        if self.render_mode is None or not self._stepper.started or not isinstance(self._task, Pose):
             return None
-        episodes = self._carry[0]
-        worlds = World(episodes.episode.fetch(), episodes.state.fetch())
-        columns = (jax.tree.map(lambda leaf, index=index: leaf[..., index], worlds) for index in range(self.num_envs))
-        return tuple(draw(self.recipe.airframe, *self._task.scene(world)) for world in columns)
+        return tuple(draw(self.recipe.airframe, *self._task.scene(world)) for world in self._stepper.worlds())
 
-    def _restarted(self, carry: tuple[Episodes, Array, Array], chosen: Array) -> tuple[Any, Array]:
-        episodes, ended, key = carry
-        key, start_key = jax.random.split(key)
-        episodes = restart(self._task, episodes, chosen, start_key)
-        return (episodes, ended & ~chosen, key), _observation(episodes).T
-
-    def _stepped(self, carry: tuple[Episodes, Array, Array], actions: Array) -> tuple[Any, Packed[_Step]]:
-        episodes, ended, key = carry
-        key, noise_key, start_key = jax.random.split(key, 3)
-        episodes, outcome = advance(self._task, episodes, jnp.clip(actions.T, -1, 1), noise_key)
-        info = {**outcome.metrics, **{f"reward/{name}": term for name, term in outcome.rewards.items()}}
-        # A world that is no longer finite has failed, and must not poison a learner with its last step.
-        reward, info = jax.tree.map(_finite, (total(outcome.rewards.values()), info))
-        step = _Step(None, reward, outcome.failed, outcome.timed_out & ~outcome.failed, info)
-        if self._mode == AutoresetMode.NEXT_STEP:
-            episodes = restart(self._task, episodes, ended, start_key)
-            step = jax.tree.map(lambda values: jnp.where(ended, jnp.zeros_like(values), values), step)
-        ended = step.terminated | step.truncated
-        if self._mode == AutoresetMode.SAME_STEP:
-            step.info["final_obs"] = _observation(episodes)
-            episodes = restart(self._task, episodes, ended, start_key)
-        return (episodes, ended, key), Packed.of(step._replace(observation=_observation(episodes)))
+    def _shown(self, seen: Seen, info: dict[str, Any]) -> tuple[np.ndarray, dict[str, Any]]:
+        info = info if seen.mask is None else info | {"action_mask": seen.mask.T.astype(np.int8)}
+        return seen.observation.T, info | {f"_{key}": self._all for key in info}
 
 
-def _finite(values: Array) -> Array:
-    return jnp.nan_to_num(values, posinf=0.0, neginf=0.0)
-
-
-def _observation(episodes: Episodes) -> Array:
-    return _finite(episodes.view.observations["actor"])
+def _action_space(actions: Actions) -> Any:
+    values = spaces.Box(-1.0, 1.0, (actions.continuous,))
+    if not actions.choices:
+        return values
+    choices = (
+        spaces.Discrete(actions.choices[0]) if len(actions.choices) == 1 else spaces.MultiDiscrete(actions.choices)
+    )
+    return spaces.Tuple([values, choices]) if actions.continuous else choices
 
 
 class TaskEnv(gymnasium.Env):
@@ -141,18 +112,23 @@ class TaskEnv(gymnasium.Env):
         self.observation_space = self._vector.single_observation_space
         self.action_space = self._vector.single_action_space
         self.render_mode = render_mode
-        self.metadata = self.metadata | {"render_fps": self._vector.metadata["render_fps"]}
+        self.metadata = {key: value for key, value in self._vector.metadata.items() if key != "autoreset_mode"}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         self._vector.np_random = self.np_random
-        return self._vector.reset()[0][0], {}
+        observation, info = self._vector.reset()
+        return observation[0], _first(info)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = self._vector.step(np.asarray(action)[None])
-        info = {key: values.item() for key, values in info.items() if not key.startswith("_")}
-        return observation[0], reward.item(), terminated.item(), truncated.item(), info
+        batch = [[part] for part in action] if isinstance(self.action_space, spaces.Tuple) else np.asarray(action)[None]
+        observation, reward, terminated, truncated, info = self._vector.step(batch)
+        return observation[0], reward.item(), terminated.item(), truncated.item(), _first(info)
 
     def render(self) -> Any:
         frames = self._vector.render()
         return frames and frames[0]
+
+
+def _first(info: dict[str, Any]) -> dict[str, Any]:
+    return {key: rows[0] if rows.ndim > 1 else rows.item() for key, rows in info.items() if not key.startswith("_")}

@@ -39,6 +39,7 @@ def check_trials(task: Pose, tilt: float) -> dict[str, Trial]:
         "hover": Trial(Case(), LONG_HOVER),
     }
     absent = {"pose": task.handling.reach is None, "battery": task.vehicle.battery is None}
+    absent |= dict.fromkeys(["take-off", "landing"], task.interface.airborne)
     return {name: trial for name, trial in trials.items() if not absent.get(name)}
 
 

@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from alula.core import noise
 from alula.core.chance import Dice
 from alula.core.policy import Policy
-from alula.core.rollout import Worlds, draw_noise, pack, rollout
+from alula.core.rollout import Worlds, pack, rollout
 from alula.core.task import Outcome, View, World
 from alula.core.traces import stored_jit
 from alula.tasks.control.cases import Case
@@ -76,9 +77,9 @@ def _start(task: Pose, cases: Case, key: Array, *, hidden: int) -> Worlds:
 
 @stored_jit
 def _advance(task: Pose, policy: Policy, worlds: Worlds, key: Array) -> tuple[Worlds, Array]:
-    def record(world: World, view: View, outcome: Outcome) -> Array:
+    def record(world: World, view: View, hidden: Array, outcome: Outcome) -> Array:
         (body, angles, goal), metrics = task.scene(world), outcome.metrics
         errors = metrics["position_error"], metrics["attitude_error"]
         return jnp.stack([outcome.failed, *errors, *goal, *body.position, *body.attitude, *angles])
 
-    return rollout(task, policy, worlds, draw_noise(task, key, STEPS, LANES), record)
+    return rollout(task, policy, worlds, noise.normal(jax.random.split(key, LANES), STEPS, task.noise_size), record)

@@ -13,6 +13,8 @@ from rich.table import Column, Table
 
 if TYPE_CHECKING:
     from alula.assess.evaluation import Evaluation
+    from alula.assess.scores import Scores
+    from alula.assess.spread import Spread
 
 
 @contextmanager
@@ -33,11 +35,11 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
         yield update
 
 
-def show(evaluation: Evaluation) -> None:
-    from alula.report.tables import case_rows, conditions, margin_rows
+def show(evaluation: Evaluation | Scores | Spread) -> None:
+    from alula.report.tables import conditions, tables
 
     console = Console(markup=False, highlight=False)
-    for (first, *header), *rows in (case_rows(evaluation), margin_rows(evaluation)):
+    for (first, *header), *rows in tables(evaluation):
         table = Table(first, *(Column(name, justify="right") for name in header), box=box.SIMPLE_HEAD, show_edge=False)
         for row in rows:
             table.add_row(*row)

@@ -8,6 +8,7 @@ import alula
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run folder, or builtin:TASK.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Trust = Annotated[bool, typer.Option("--trust", help="Run the Python code that a run or a recipe names.")]
 Assignments = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of recipe.toml; repeatable.")
 ]

@@ -2,13 +2,16 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import alula
-from alula.cli.options import AsJson, Assignments, RunName, prepare
+from alula.cli.options import AsJson, Assignments, RunName, Trust, prepare
+
+CHOICE = "NAME|FILE.py:Class"
 
 app = typer.Typer()
 
@@ -23,31 +26,46 @@ def list_(as_json: AsJson = False) -> None:
 
 @app.command()
 def train(
-    task: Annotated[str, typer.Argument(metavar="TASK|RECIPE.toml")],
+    task: Annotated[str, typer.Argument(metavar="TASK|RECIPE.toml|FILE.py:Class")],
     airframe: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="[default: crazyflie]")] = None,
-    interface: Annotated[str | None, typer.Option(metavar="NAME", help="[default: residual]")] = None,
-    algo: Annotated[str | None, typer.Option(metavar="NAME", help="[default: apg]")] = None,
+    interface: Annotated[str | None, typer.Option(metavar=CHOICE, help="[default: residual]")] = None,
+    algo: Annotated[str | None, typer.Option(metavar=CHOICE, help="[default: apg; ppo without gradients]")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="[default: 0]")] = None,
+    seeds: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Train this many, and show their spread.")
+    ] = None,
     assignments: Assignments = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: runs/TASK-AIRFRAME]")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint.")] = False,
+    trust: Trust = False,
+    cluster: Annotated[str | None, typer.Option(metavar="slurm|HOST:PORT", help="Train on several machines.")] = None,
+    processes: Annotated[int | None, typer.Option(metavar="N", min=1, help="How many join at HOST:PORT.")] = None,
+    rank: Annotated[int | None, typer.Option(metavar="N", min=0, help="This one's number; 0 listens.")] = None,
 ) -> None:
-    """Train a policy and fly the flight check. Exits with 1 if it fails."""
+    """Train a policy and check it. Exits with 1 if it fails."""
     from alula.cli.display import progress_bar, show
+    from alula.core.cluster import leads
+    from alula.runs.training import Seeds
 
     settings = prepare(assignments)
+    if cluster or processes or rank is not None:
+        alula.join(cluster or "", rank, processes)
     with progress_bar() as progress:
-        choices: dict[str, Any] = {"interface": interface, "algo": algo, "seed": seed, "settings": settings}
+        choices: dict[str, Any] = {"interface": interface, "algo": algo, "seed": seed, "seeds": seeds}
         try:
-            run = alula.train(task, airframe, **choices, out=out, resume=resume, progress=progress)
+            run = alula.train(
+                task, airframe, **choices, settings=settings, out=out, resume=resume, trust=trust, progress=progress
+            )
         except KeyboardInterrupt as stop:
             print(str(stop) or "Stopped. Add --resume to go on.", file=sys.stderr)
             raise
-    show(run.evaluation)
-    if dropped := sum(run.curves.get("non_finite", ())):
-        print(f"{dropped:.0f} training episodes were not finite, and were dropped.")
-    print(f"Report: {run.folder / 'report.html'}")
-    raise typer.Exit(0 if run.evaluation.passed else 1)
+    result, runs = (run.spread, run.runs) if isinstance(run, Seeds) else (run.evaluation, [run])
+    if leads():
+        show(result)
+        if dropped := sum(sum(each.curves.get("non_finite", ())) for each in runs):
+            print(f"{dropped:.0f} training episodes were not finite, and were dropped.")
+        print(*(f"Report: {each.folder / 'report.html'}" for each in runs), sep="\n")
+    raise typer.Exit(0 if result.passed else 1)
 
 
 @app.command("eval")
@@ -57,13 +75,14 @@ def evaluate(
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="[default: the recipe's]")] = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
+    trust: Trust = False,
 ) -> None:
-    """Fly the flight check again, beside the baseline. Exits with 1 if it fails."""
+    """Check a policy again, beside the baseline. Exits with 1 if it fails."""
     from alula.cli.display import progress_bar, show
 
     settings = prepare(assignments)
     with progress_bar() as progress:
-        evaluation = alula.load(run).evaluate(episodes, seed, settings, lambda done: progress("Checking", done))
+        evaluation = alula.load(run, trust).evaluate(episodes, seed, settings, partial(progress, "Checking"))
     if as_json:
         print(json.dumps(evaluation.to_json()))
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from math import prod
@@ -11,6 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.custom_batching import custom_vmap
+from jax.typing import ArrayLike
 from jaxtyping import Float
 
 T = TypeVar("T")
@@ -22,7 +25,7 @@ class Packed(Generic[T]):
     """A batch of pytrees in one array, a column for each.
 
     A world has hundreds of scalars. As separate arrays, each would cost its own copy, store and select
-    in every turn of a loop. Flags and counts are held as floats, so counts are exact up to 2**24.
+    in every turn of a loop. All are held as floats: an integer as its two halves, which is exact.
     """
 
     rows: Float[Array, "rows batch"]
@@ -30,25 +33,53 @@ class Packed(Generic[T]):
     leaves: tuple[tuple[tuple[int, ...], np.dtype], ...] = field(metadata={"static": True})
 
     @staticmethod
-    def of(tree: T) -> Packed[T]:
+    def of(tree: T, count: int = 1) -> Packed[T]:
+        """`count` is the size of the batch, for a tree that has no leaves to show it."""
         leaves, structure = jax.tree.flatten(tree)
-        rows = [lax.reshape(leaf.astype(float), (prod(leaf.shape[:-1]), leaf.shape[-1])) for leaf in leaves]
         layout = tuple((leaf.shape[:-1], leaf.dtype) for leaf in leaves)
-        return Packed(lax.concatenate(rows, 0) if rows else jnp.zeros((0, 1)), structure, layout)
+        parts = (jnp.stack([leaf >> 16, leaf & 0xFFFF]) if _halved(leaf.dtype) else leaf for leaf in leaves)
+        rows = [lax.reshape(part.astype(float), (prod(part.shape[:-1]), part.shape[-1])) for part in parts]
+        return Packed(lax.concatenate(rows, 0) if rows else jnp.zeros((0, count)), structure, layout)
 
     def fetch(self) -> T:
         """Unpacked on the host, as NumPy arrays that the caller owns."""
-        rows, ends = np.array(self.rows), accumulate(prod(shape) for shape, _ in self.leaves)
-        leaves = (
-            rows[end - prod(shape) : end].reshape(*shape, -1).astype(dtype, copy=False)
-            for end, (shape, dtype) in zip(ends, self.leaves, strict=True)
-        )
-        return jax.tree.unflatten(self.structure, leaves)
+        rows, sizes = np.array(self.rows), self._sizes()
+        return self._tree(rows[end - size : end] for size, end in zip(sizes, accumulate(sizes), strict=True))
 
     def unpack(self) -> T:
-        parts = lax.split(self.rows, [prod(shape) for shape, _ in self.leaves]) if self.leaves else []
-        leaves = (
-            lax.reshape(part, (*shape, part.shape[-1])).astype(dtype)
-            for part, (shape, dtype) in zip(parts, self.leaves, strict=True)
-        )
-        return jax.tree.unflatten(self.structure, leaves)
+        return self._tree(lax.split(self.rows, self._sizes()) if self.leaves else [])
+
+    def _sizes(self) -> list[int]:
+        return [prod(shape) * (1 + _halved(dtype)) for shape, dtype in self.leaves]
+
+    def _tree(self, parts: Iterable[Any]) -> T:
+        def leaf(part: Any, shape: tuple[int, ...], dtype: np.dtype) -> Any:
+            part = part if part.dtype == dtype else part.astype(dtype)
+            part = part[: len(part) // 2] << 16 | part[len(part) // 2 :] if _halved(dtype) else part
+            return part.reshape(*shape, part.shape[-1])
+
+        return self.structure.unflatten(leaf(part, *kind) for part, kind in zip(parts, self.leaves, strict=True))
+
+
+def _halved(dtype: np.dtype) -> bool:
+    return dtype.kind in "iu" and dtype.itemsize > 2
+
+
+@jax.custom_jvp
+def stack(scalars: Sequence[ArrayLike]) -> Array:
+    """`jnp.stack`, but under `vmap` it lays whole rows side by side. Interleaving them is ten times slower."""
+    return _stack(list(scalars))
+
+
+stack.defjvp(lambda primals, tangents: (stack(*primals), jnp.stack(*tangents)))
+
+
+@custom_vmap
+def _stack(scalars: list[ArrayLike]) -> Array:
+    return jnp.stack(scalars)
+
+
+@_stack.def_vmap
+def _stack_rows(count: int, batched: Any, scalars: list[Array]) -> tuple[Array, bool]:
+    # XLA cancels this transposition against the one that `vmap` then makes.
+    return jnp.stack([jnp.broadcast_to(row, count) for row in scalars]).T, True

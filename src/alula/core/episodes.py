@@ -1,59 +1,73 @@
-"""A batch of episodes that restart as they end, for callers that choose one action at a time."""
+"""Fresh episodes in place of those that have ended."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, UInt32
 
-from alula.core.batch import Packed
-from alula.core.task import Outcome, Task, View, World
-
-RESTARTS = 32  # worlds that are drawn at once. Few end in any one step, and a reset costs more than a step.
-
-
-class Episodes(NamedTuple):
-    """Worlds that have been observed, and wait for their actions."""
-
-    episode: Packed
-    state: Packed
-    seen: Packed[tuple[View, Array]]  # with the noise of this step
-
-    @property
-    def view(self) -> View:
-        return self.seen.unpack()[0]
+from alula.core import noise
+from alula.core.rollout import Worlds, reset
+from alula.core.spatial import select
+from alula.core.task import Task, View
+from alula.core.traces import stored_jit
 
 
-def begin(task: Task, key: Array, count: int) -> Episodes:
-    start_key, noise_key = jax.random.split(key)
-    worlds = jax.vmap(task.reset, out_axes=-1)(jax.random.split(start_key, count))
-    return Episodes(Packed.of(worlds.episode), Packed.of(worlds.state), _observe(task, worlds, noise_key, count))
+class Stock(NamedTuple):
+    """Each world's next episode, drawn ahead: few end in any one step, and a few cost as much to draw as hundreds."""
+
+    spares: Worlds
+    keys: UInt32[Array | np.ndarray, "2 batch"]
+    used: Bool[Array | np.ndarray, " batch"]
+
+    @staticmethod
+    def empty(like: Worlds, rng: np.random.Generator) -> Stock:
+        count = like.hidden.shape[-1]
+        return Stock(like, rng.integers(2**32, size=(2, count), dtype=np.uint32), np.ones(count, bool))
 
 
-def advance(task: Task, episodes: Episodes, actions: Float[Array, "... batch"], key: Array) -> tuple[Episodes, Outcome]:
-    """One step. An episode that ends shows its final observation until it is restarted."""
-    episode, (view, noise) = episodes.episode.unpack(), episodes.seen.unpack()
-    state, outcome = jax.vmap(task.step, -1, -1)(World(episode, episodes.state.unpack()), view, actions, noise)
-    seen = _observe(task, World(episode, state), key, actions.shape[-1])
-    return Episodes(episodes.episode, Packed.of(state), seen), outcome
-
-
-def restart(task: Task, episodes: Episodes, ended: Bool[Array, " batch"], key: Array) -> Episodes:
-    """With a freshly drawn episode in place of each that has ended."""
+def restart(task: Task, worlds: Worlds, stock: Stock, ended: Bool[Array, " batch"]) -> tuple[Worlds, Stock]:
+    """Each episode comes from its world's own chain of keys, whatever the other worlds do."""
     count = len(ended)
-    size = min(count, max(RESTARTS, count // 256))
+    few = min(count, max(4, count // 256))
 
-    def replace_some(carry: tuple[Episodes, Array, Array]) -> tuple[Episodes, Array, Array]:
-        episodes, ended, key = carry
-        (columns,), (key, fresh_key) = jnp.nonzero(ended, size=size, fill_value=count), jax.random.split(key)
-        fresh = begin(task, fresh_key, size)
-        episodes = jax.tree.map(lambda old, new: old.at[:, columns].set(new, mode="drop"), episodes, fresh)
-        return episodes, ended.at[columns].set(False, mode="drop"), key
+    def refill(stock: Stock) -> Stock:
+        return Stock(reset(task, stock.keys.T, len(worlds.hidden)), stock.keys, jnp.zeros(count, bool))
 
-    return lax.while_loop(lambda carry: carry[1].any(), replace_some, (episodes, ended, key))[0]
+    def copy_many(carry: tuple[Worlds, Array]) -> tuple[Worlds, Array]:
+        return select(carry[1], stock.spares, carry[0]), jnp.zeros(count, bool)
+
+    def copy_few(carry: tuple[Worlds, Array]) -> tuple[Worlds, Array]:
+        worlds, waiting = carry
+        _, columns = lax.top_k(waiting.astype(float), few)
+        columns = jnp.where(waiting[columns], columns, columns[0])
+        worlds = jax.tree.map(lambda old, spare: old.at[:, columns].set(spare[:, columns]), worlds, stock.spares)
+        return worlds, waiting.at[columns].set(False)
+
+    # These loops turn once or twice at most. Unlike a `cond`, one that does not turn copies nothing.
+    stock = lax.while_loop(lambda stock: (stock.used & ended).any(), refill, stock)
+    carry = lax.while_loop(lambda carry: carry[1].sum() > 2 * few, copy_many, (worlds, ended))
+    worlds, _ = lax.while_loop(lambda carry: carry[1].any(), copy_few, carry)
+    return worlds, Stock(stock.spares, jnp.where(ended, noise.fold(stock.keys.T, 0).T, stock.keys), stock.used | ended)
 
 
-def _observe(task: Task, worlds: World, key: Array, count: int) -> Packed[Any]:
-    noise = jax.random.normal(key, (task.noise_size, count))
-    return Packed.of((jax.vmap(task.observe, -1, -1)(worlds, noise), noise))
+@stored_jit
+def blank(task: Task, *, count: int, hidden: int = 0) -> Worlds:
+    """Zeros in the shape of `count` worlds. Restarting them all saves compiling the reset a second time."""
+    shapes = jax.eval_shape(lambda: reset(task, jnp.zeros((count, 2), jnp.uint32), hidden))
+    return jax.tree.map(jnp.zeros_like, shapes)
+
+
+@stored_jit
+def blank_view(task: Task) -> View:
+    """Zeros in the shape of one world's view."""
+    shapes = jax.eval_shape(lambda: task.observe(task.reset(jnp.zeros(2, jnp.uint32)), jnp.zeros(task.noise_size)))
+    return jax.tree.map(jnp.zeros_like, shapes._replace(context=None))
+
+
+def observation_sizes(task: Task) -> dict[str, int]:
+    return {group: len(values) for group, values in blank_view(task).observations.items()}

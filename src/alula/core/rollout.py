@@ -9,9 +9,9 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from alula.core.batch import Packed
+from alula.core.noise import Keys
 from alula.core.policy import Policy
 from alula.core.task import Outcome, Task, View, World
-from alula.core.traces import stored_jit
 
 Record = TypeVar("Record")
 
@@ -21,20 +21,18 @@ class Worlds(NamedTuple):
     state: Packed
     hidden: Float[Array, "hidden batch"]  # the policy's
 
+    def unpack(self) -> World:
+        return World(self.episode.unpack(), self.state.unpack())
+
 
 def pack(worlds: World, hidden: int) -> Worlds:
     """Fresh worlds, for a policy with this much hidden state."""
-    state = Packed.of(worlds.state)
-    return Worlds(Packed.of(worlds.episode), state, jnp.zeros((hidden, state.rows.shape[1])))
+    count = jax.tree.leaves(worlds)[0].shape[-1]
+    return Worlds(Packed.of(worlds.episode, count), Packed.of(worlds.state, count), jnp.zeros((hidden, count)))
 
 
-@stored_jit
-def reset(task: Task, key: Array, *, count: int, hidden: int = 0) -> Worlds:
-    return pack(jax.vmap(task.reset, out_axes=-1)(jax.random.split(key, count)), hidden)
-
-
-def draw_noise(task: Task, key: Array, steps: int, count: int) -> Float[Array, "steps noise batch"]:
-    return jax.random.normal(key, (steps, task.noise_size, count))
+def reset(task: Task, keys: Keys, hidden: int = 0) -> Worlds:
+    return pack(jax.vmap(task.reset, out_axes=-1)(keys), hidden)
 
 
 def rollout(
@@ -42,21 +40,22 @@ def rollout(
     policy: Policy,
     worlds: Worlds,
     noise: Float[Array, "steps noise batch"],
-    record: Callable[[World, View, Outcome], Record],
+    record: Callable[[World, View, Array, Outcome], Record],
     between: Callable[[Any], Any] = lambda state: state,
 ) -> tuple[Worlds, Record]:
     """Fly every world for as many steps as there is noise, without resets.
 
-    `record` chooses what to keep of each step, from the world after it. `between` sees the packed states
-    between steps. The policy's tuning is one for all worlds, or a column for each.
+    `record` chooses what to keep of each step, from the world after it, the view and hidden state before it, and
+    its outcome. `between` sees the packed states between steps.
+    The policy's tuning is one for all worlds, or a column for each.
     """
 
     def step(tuning: Array, world: World, hidden: Array, noise: Array) -> tuple[Any, Array, Record]:
         tuned = task.tuned(tuning)
         view = tuned.observe(world, noise)
-        hidden, outputs = policy(hidden, view.observations[policy.sees])
-        state, outcome = tuned.step(world, view, task.actions.best(outputs, view.mask), noise)
-        return state, hidden, record(World(world.episode, state), view, outcome)
+        after, outputs = policy(hidden, view.observations[policy.sees])
+        state, outcome = tuned.step(world, view.context, task.actions.best(outputs, view.mask), noise)
+        return state, after, record(World(world.episode, state), view, hidden, outcome)
 
     step_all = jax.vmap(step, (-1 if policy.tuning.ndim == 2 else None, -1, -1, -1), -1)
 
@@ -64,7 +63,7 @@ def rollout(
         state, hidden = carry
         world = World(worlds.episode.unpack(), between(state).unpack())
         after, hidden, recorded = step_all(policy.tuning, world, hidden, noise)
-        return (Packed.of(after), hidden), recorded
+        return (Packed.of(after, hidden.shape[-1]), hidden), recorded
 
     # Recomputing a step for its gradient is much faster than storing its thousands of intermediates.
     carry, records = lax.scan(jax.checkpoint(advance, prevent_cse=False), (worlds.state, worlds.hidden), noise)

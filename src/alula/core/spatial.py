@@ -33,6 +33,11 @@ def at_most(value: Scalar, high: Scalar) -> Array:
     return jnp.where(value > high, high, value)
 
 
+def finite(values: Scalar) -> Array:
+    """With zero for what is not."""
+    return jnp.where(jnp.isfinite(values), values, 0.0)
+
+
 def total(terms: Iterable[T]) -> T:
     """The sum of scalars, vectors or wrenches, without `sum`'s leading zero."""
     return reduce(add, terms)

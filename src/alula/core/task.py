@@ -4,7 +4,7 @@ A task is written for one world, as pure functions, and callers batch it. One st
 
     view = task.observe(world, noise)
     hidden, outputs = policy(hidden, view.observations["actor"])
-    state, outcome = task.step(world, view, task.actions.best(outputs, view.mask), noise)
+    state, outcome = task.step(world, view.context, task.actions.best(outputs, view.mask), noise)
 
 Shapes never change, so scenarios of different sizes are padded. A task with several agents gives its
 observations, actions, masks and rewards a leading agent axis.
@@ -56,6 +56,10 @@ class Actions(NamedTuple):
         values, choices = self.split(outputs, mask)
         return jnp.concatenate([values, *(choice.argmax(0, keepdims=True) for choice in choices)], dtype=float)
 
+    def clipped(self, action: Array) -> Array:
+        limits = np.array([1.0] * self.continuous + [np.inf] * len(self.choices), np.float32)
+        return jnp.clip(action, -limits, limits)
+
 
 class World(NamedTuple, Generic[Episode, State]):
     episode: Episode  # drawn at reset and fixed until the next: parameters, weather, goals
@@ -72,7 +76,7 @@ class View(NamedTuple):
 
 class Outcome(NamedTuple):
     rewards: dict[str, Scalar]  # named terms; the reward is their sum
-    failed: Bool[Array, ""]  # the episode has ended, and nothing lies beyond
+    failed: Bool[Array, ""] | bool  # the episode has ended, and nothing lies beyond
     timed_out: Bool[Array, ""] | bool  # the episode was cut short, and would have gone on
     metrics: dict[str, Scalar]  # how well it goes, whatever the reward
 
@@ -91,9 +95,9 @@ class Task(eqx.Module, Generic[Episode, State]):
         """How many standard normal numbers a step uses. Callers draw them for many steps at once."""
         return 0
 
-    @abstractmethod
-    def policy(self, rng: np.random.Generator) -> Policy:
-        """An untrained policy."""
+    def policy(self, rng: np.random.Generator) -> Policy | None:
+        """An untrained policy, or `None` to leave the network to the recipe."""
+        return None
 
     @abstractmethod
     def reset(self, key: Array) -> World[Episode, State]: ...
@@ -102,7 +106,13 @@ class Task(eqx.Module, Generic[Episode, State]):
     def observe(self, world: World[Episode, State], noise: Array) -> View: ...
 
     @abstractmethod
-    def step(self, world: World[Episode, State], view: View, action: Array, noise: Array) -> tuple[State, Outcome]: ...
+    def step(
+        self, world: World[Episode, State], context: Any, action: Array, noise: Array
+    ) -> tuple[State, Outcome]: ...
+
+    def baselines(self) -> dict[str, Policy]:
+        """Classical methods to score beside the policy, the strongest first."""
+        return {}
 
     def tuned(self, tuning: Array) -> Self:
         """This task with a policy's tuning in place."""

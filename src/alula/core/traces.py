@@ -13,11 +13,14 @@ from functools import cache, wraps
 from importlib.metadata import version
 from pathlib import Path
 from threading import Lock
+from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 import jax
+import numpy as np
 from jax import export
+from jax.sharding import NamedSharding
 
 from alula.core import devices
 
@@ -25,17 +28,25 @@ MOST_TRACES = 500  # of under 1 MB each
 PACKAGES = ("alula", "builtins", "optax")  # whose source or version is in the key
 OPTIONS = ("jax_enable_x64", "jax_default_matmul_precision", "jax_default_prng_impl", "jax_threefry_partitionable")
 
+ARRAYS = (np.ndarray, np.generic, jax.Array)
+
 Result = TypeVar("Result")
+
+
+class _Array(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: Any
+    sharding: NamedSharding | None
 
 
 class _Signature(NamedTuple):
     structure: Any
-    shapes: tuple[tuple[tuple[int, ...], Any], ...]
+    leaves: tuple[Any, ...]  # an `_Array` for each that is one, and the others as they are
     static: tuple[tuple[str, Any], ...]
 
 
 def stored_jit(function: Callable[..., Result]) -> Callable[..., Result]:
-    """For outermost calls. Positional arguments are pytrees of arrays, and keyword arguments are static.
+    """For outermost calls. The arrays in positional arguments are traced, and all else is static.
 
     Traces are stored only after `configure`, and never of a user's own classes, which may have changed.
     """
@@ -45,28 +56,41 @@ def stored_jit(function: Callable[..., Result]) -> Callable[..., Result]:
     @wraps(function)
     def call(*arguments: Any, **static: Any) -> Any:
         leaves, structure = jax.tree.flatten(arguments)
-        signature = _Signature(structure, tuple((leaf.shape, leaf.dtype) for leaf in leaves), tuple(static.items()))
+        signature = _Signature(structure, tuple(map(_describe, leaves)), tuple(static.items()))
         if signature not in programs:
             with compiling:
                 programs[signature] = programs.get(signature) or _compile(function, signature)
         program, layout = programs[signature]
-        return layout.unflatten(program(*leaves))
+        return layout.unflatten(program(*(leaf for leaf in leaves if isinstance(leaf, ARRAYS))))
 
     return call
 
 
+def _describe(leaf: Any) -> Any:
+    if not isinstance(leaf, ARRAYS):
+        return leaf
+    sharding = getattr(leaf, "sharding", None)
+    return _Array(leaf.shape, leaf.dtype, sharding if isinstance(sharding, NamedSharding) else None)
+
+
 def _compile(function: Callable[..., Any], signature: _Signature) -> tuple[Callable[..., Any], Any]:
     """A program over leaves, and the layout of its results."""
-    shapes, layouts = [jax.ShapeDtypeStruct(*shape) for shape in signature.shapes], []
+    arrays, layouts = [leaf for leaf in signature.leaves if isinstance(leaf, _Array)], []
+    shapes = [jax.ShapeDtypeStruct(shape, dtype, sharding=sharding) for shape, dtype, sharding in arrays]
 
     @jax.jit
-    def flat(*leaves: Any) -> list[Any]:
+    def flat(*traced: Any) -> list[Any]:
+        given = iter(traced)
+        leaves = [next(given) if isinstance(leaf, _Array) else leaf for leaf in signature.leaves]
         results, layout = jax.tree.flatten(function(*signature.structure.unflatten(leaves), **dict(signature.static)))
         layouts.append(layout)
         return results
 
     nodes = list(_nodes(signature.structure))
-    if not devices.configured() or any(kind.__module__.partition(".")[0] not in PACKAGES for kind, _ in nodes):
+    kinds = {kind for kind, _ in nodes} | set(map(type, signature.leaves))
+    if not devices.configured() or any(
+        kind.__module__.partition(".")[0] not in PACKAGES or kind is FunctionType for kind in kinds
+    ):
         return flat.lower(*shapes).compile(), layouts[0]
 
     facts = [_sources(), function.__module__, function.__name__, signature, jax.default_backend(), jax.device_count()]

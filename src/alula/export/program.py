@@ -24,7 +24,7 @@ LOOP_FROM = 12  # elements; less is quicker written out
 # Primitives that call a trace of their own, and the parameter that holds it.
 CALLS = {
     "jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr",
-    "checkpoint": "jaxpr", "remat2": "jaxpr",
+    "checkpoint": "jaxpr", "remat2": "jaxpr", "custom_vmap_call": "call",
 }  # fmt: skip
 MOVES = {
     "broadcast_in_dim", "concatenate", "copy", "pad", "reshape", "rev", "slice", "split", "squeeze", "stack",

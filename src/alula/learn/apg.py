@@ -5,43 +5,35 @@ critic stands in for what lies beyond a window, as in SHAC (Xu et al., 2022).
 """
 
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import Array, lax
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from alula.core.errors import InputError
+from alula.core import noise
+from alula.core.episodes import blank
 from alula.core.policy import Policy
-from alula.core.rollout import Worlds, draw_noise, reset, rollout
-from alula.core.settings import Settings
-from alula.core.spatial import select, total
+from alula.core.rollout import Worlds, reset, rollout
+from alula.core.spatial import finite, select, total
 from alula.core.task import Outcome, Task, View, World
-from alula.core.traces import stored_jit
+from alula.learn import team
+from alula.learn.adam import Adam
 from alula.learn.critic import lambda_returns
-from alula.learn.guards import Guarded, finite, finite_gradient, limit_gradient
-from alula.learn.learner import Learner
+from alula.learn.experience import Sight, critic_inputs, look, rescaled, summarize
+from alula.learn.guards import Guarded, finite_gradient, limit_gradient
+from alula.learn.learner import Figures, Learner, LearnerSettings, Learning
 from alula.networks.mlp import MLP
 
-MOST_STEPS = 4_000_000  # in a window, whose states are all kept: a few GB
 CRITIC_SIZES = (64, 64, 1)
 CRITIC_TRACE, CRITIC_PASSES, CRITIC_RATE = 0.95, 4, 3e-3
 
-ADAM = optax.chain(optax.zero_nans(), optax.clip_by_global_norm(1.0), optax.scale_by_adam(b1=0.8, b2=0.95))
+ADAM = Adam(0.8, 0.95)
 
 
-class ApgSettings(Settings):
-    updates: int = Field(150, ge=0, le=100_000)
-    """Gradient steps, one for each window."""
-    worlds: int = Field(64, ge=2, le=262_144)
-    """Episodes that run side by side."""
-    horizon: int = Field(100, ge=2, le=5000)
-    """Steps in a window."""
-    learning_rate: float = Field(7e-3, gt=0, le=1)
-    """At the start; it falls along a cosine."""
+class ApgSettings(LearnerSettings):
     outlier: float = Field(6.0, ge=1)
     """The most that one world's gradient counts, over the typical one's."""
     critic: bool = False
@@ -49,124 +41,78 @@ class ApgSettings(Settings):
     discount: float = Field(0.99, gt=0, lt=1)
     """Per step, with a critic."""
 
-    @model_validator(mode="after")
-    def _fits(self) -> Self:
-        if self.worlds * self.horizon > MOST_STEPS:
-            raise ValueError(f"the window is too large: worlds × horizon may be at most {MOST_STEPS:,}")
-        return self
 
-
-class Learning(NamedTuple):
-    policy: Policy
+class Common(NamedTuple):
     moments: Any
     critic: MLP | None
     critic_moments: Any
+
+
+class Own(NamedTuple):
     worlds: Worlds
-    ended: Array
+    ended: Array | np.ndarray
 
 
-class Steps(NamedTuple):
-    outcome: Outcome
-    seen: Array | None  # by the critic, before the step
+class Apg(Learner):
+    defaults: ClassVar[ApgSettings] = ApgSettings(updates=150, horizon=100, learning_rate=7e-3)
+    on_gpu: ClassVar[dict[str, Any]] = {"worlds": 1024}
 
+    settings: ApgSettings
 
-class Apg(Learner[Learning]):
-    settings: ClassVar[type[Settings]] = ApgSettings
+    @staticmethod
+    def objection(task: Task, policy: Policy) -> str | None:
+        if task.actions.choices:
+            return "needs continuous actions"
+        return None if task.differentiable else "needs a differentiable task"
 
-    def __init__(self, task: Task, settings: ApgSettings, seed: int) -> None:
-        if not task.differentiable or task.actions.choices:
-            raise InputError("apg needs a differentiable task with continuous actions")
-        self._task, self._settings, self.updates = jax.device_put(task.for_training()), settings, settings.updates
-        rng = np.random.default_rng(seed)
-        self._first = _begin(self._task, settings, rng)
-        self._keys = rng.integers(2**32, size=(settings.updates, 2, 2), dtype=np.uint32)
+    def begin(self, policy: Policy, rng: np.random.Generator) -> Learning[Common, Own]:
+        critic = MLP((critic_inputs(self.task, policy), *CRITIC_SIZES), rng) if self.settings.critic else None
+        worlds = blank(self.task, count=self.settings.worlds, hidden=policy.hidden_size)
+        common = Common(ADAM.begin((policy.network, policy.tuning)), critic, critic and ADAM.begin(critic))
+        return Learning(policy, common, Own(worlds, np.ones(self.settings.worlds, bool)))
 
-    def begin(self) -> Learning:
-        return self._first
+    def update(self, learning: Learning[Common, Own], key: Array, progress: Array) -> tuple[Learning, Figures]:
+        policy, (moments, critic, critic_moments), (worlds, ended) = learning
+        task, settings, keys = self.task, self.settings, team.world_keys(key, len(ended))
+        horizon, discount = settings.horizon, settings.discount
+        worlds = select(ended, reset(task, keys, policy.hidden_size), worlds)
+        draws = noise.normal(noise.fold(keys, 0), horizon, task.noise_size)
 
-    def update(self, learning: Learning, index: int) -> tuple[Learning, dict[str, Array]]:
-        settings, (start_key, noise_key) = self._settings, self._keys[index]
-        rate = settings.learning_rate * (0.51 + 0.49 * np.cos(np.pi * index / settings.updates))
-        knobs = np.array([rate, settings.outlier, settings.discount], np.float32)
-        fresh = reset(self._task, start_key, count=settings.worlds, hidden=learning.policy.hidden_size)
-        return _update(self._task, learning, fresh, noise_key, knobs, horizon=settings.horizon)
+        def record(world: World, view: View, hidden: Array, outcome: Outcome) -> tuple[Outcome, Sight | None]:
+            return outcome, Sight.of(policy, view, hidden) if critic or policy.scaling else None
 
-    def policy(self, learning: Learning) -> Policy:
-        return learning.policy
+        def loss(weights: tuple[Any, Array]) -> tuple[Array, tuple[Worlds, Outcome, Sight, Array, Array | None]]:
+            network, tuning = weights
+            guarded = Guarded(
+                network, finite_gradient(jnp.tile(tuning[:, None], len(ended))), policy.scaling, policy.sees
+            )
+            after, (outcomes, sights) = rollout(
+                task,
+                guarded,
+                worlds,
+                draws,
+                record,
+                lambda s: replace(s, rows=limit_gradient(s.rows, settings.outlier)),
+            )
+            live = jnp.cumsum(outcomes.failed, axis=0) - outcomes.failed == 0
+            rewards = jnp.where(live, finite(total(outcomes.rewards.values())), 0.0)
+            if not critic:
+                return -rewards.mean(), (after, outcomes, sights, live, None)
+            last = look(task, policy, after, noise.fold(keys, 1)).privileged
+            beyond = jnp.where(outcomes.failed.any(axis=0), 0.0, _value(critic, last)) / (1 - discount)
+            returns = discount ** jnp.arange(horizon) @ rewards + discount**horizon * beyond
+            return -returns.mean() / horizon, (after, outcomes, sights, live, last)
 
+        weights = policy.network, jnp.asarray(policy.tuning)
+        gradient, (worlds, outcomes, sights, live, last) = jax.grad(loss, has_aux=True)(weights)
+        (network, tuning), moments = ADAM.descend(weights, gradient, moments, settings.rate(progress))
+        policy = rescaled(replace(policy, network=network, tuning=tuning), sights and sights.observation, live)
+        if critic:
+            seen = jnp.concatenate([sights.privileged, last[None]])
+            critic, critic_moments = _fit_critic(critic, critic_moments, seen, outcomes, live, discount)
 
-def _begin(task: Task, settings: ApgSettings, rng: np.random.Generator) -> Learning:
-    def zeros(shapes: Any) -> Any:
-        return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-
-    policy, critic = task.policy(rng), None
-    worlds = reset(task, np.zeros(2, np.uint32), count=settings.worlds, hidden=policy.hidden_size)
-    if settings.critic:
-        seen = jax.eval_shape(_look, task, policy, worlds, np.zeros((task.noise_size, settings.worlds), np.float32))
-        critic = MLP((len(seen), *CRITIC_SIZES), rng)
-    moments, critic_moments = (zeros(jax.eval_shape(ADAM.init, weights)) for weights in (policy, critic))
-    return Learning(policy, moments, critic, critic_moments, worlds, jax.device_put(np.ones(settings.worlds, bool)))
-
-
-@stored_jit
-def _update(
-    task: Task, learning: Learning, fresh: Worlds, key: Array, knobs: Array, *, horizon: int
-) -> tuple[Learning, dict[str, Array]]:
-    policy, moments, critic, critic_moments, worlds, ended = learning
-    (rate, outlier, discount), count = knobs, len(ended)
-    worlds, noise = select(ended, fresh, worlds), draw_noise(task, key, horizon, count)
-
-    def record(world: World, view: View, outcome: Outcome) -> Steps:
-        return Steps(outcome, finite(_critic_input(view)) if critic else None)
-
-    def loss(policy: Policy) -> tuple[Array, tuple[Worlds, Steps, Array, Array | None]]:
-        guarded = Guarded(
-            policy.network, finite_gradient(jnp.tile(policy.tuning[:, None], count)), policy.scaling, policy.sees
-        )
-        after, steps = rollout(
-            task, guarded, worlds, noise, record, lambda s: replace(s, rows=limit_gradient(s.rows, outlier))
-        )
-        failed = steps.outcome.failed
-        live = jnp.cumsum(failed, axis=0) - failed == 0
-        rewards = jnp.where(live, finite(total(steps.outcome.rewards.values())), 0.0)
-        if not critic:
-            return -rewards.mean(), (after, steps, live, None)
-        last = finite(_look(task, guarded, after, noise[0]))
-        beyond = jnp.where(failed.any(axis=0), 0.0, _value(critic, last)) / (1 - discount)
-        returns = discount ** jnp.arange(horizon) @ rewards + discount**horizon * beyond
-        return -returns.mean() / horizon, (after, steps, live, last)
-
-    gradient, (worlds, steps, live, last) = jax.grad(loss, has_aux=True)(policy)
-    policy, moments = _descend(policy, gradient, moments, rate)
-    if critic:
-        critic, critic_moments = _fit_critic(critic, critic_moments, steps, live, last, discount)
-
-    outcome, broken = steps.outcome, ~jnp.isfinite(worlds.state.rows).all(axis=0)
-    named = {"reward": total(outcome.rewards.values()), **outcome.metrics}
-    named |= {f"reward/{name}": term for name, term in outcome.rewards.items()}
-    figures = {name: jnp.where(live, finite(values), 0.0).sum() / live.sum() for name, values in named.items()}
-    figures |= {"failures": outcome.failed.any(axis=0).sum(), "non_finite": broken.sum()}
-    ended = (outcome.failed | outcome.timed_out).any(axis=0) | broken
-    return Learning(policy, moments, critic, critic_moments, worlds, ended), figures
-
-
-def _descend(weights: Any, gradient: Any, moments: Any, rate: Array | float) -> tuple[Any, Any]:
-    change, moments = ADAM.update(gradient, moments)
-    return jax.tree.map(lambda weight, step: weight - rate * step, weights, change), moments
-
-
-def _critic_input(view: View) -> Array:
-    return view.observations.get("critic", view.observations["actor"])
-
-
-def _look(task: Task, policy: Policy, worlds: Worlds, noise: Array) -> Array:
-    """What the critic sees of these worlds."""
-
-    def look(tuning: Array, world: World, noise: Array) -> Array:
-        return _critic_input(task.tuned(tuning).observe(world, noise))
-
-    unpacked = World(worlds.episode.unpack(), worlds.state.unpack())
-    return jax.vmap(look, (-1 if policy.tuning.ndim == 2 else None, -1, -1), -1)(policy.tuning, unpacked, noise)
+        ended = (outcomes.failed | outcomes.timed_out).any(axis=0) | ~jnp.isfinite(worlds.state.rows).all(axis=0)
+        return Learning(policy, Common(moments, critic, critic_moments), Own(worlds, ended)), summarize(outcomes, live)
 
 
 def _value(critic: MLP, seen: Array) -> Array:
@@ -174,19 +120,18 @@ def _value(critic: MLP, seen: Array) -> Array:
     return jax.vmap(critic, -1)(seen)[:, 0]
 
 
-def _fit_critic(critic: MLP, moments: Any, steps: Steps, live: Array, last: Array, discount: Array) -> tuple[MLP, Any]:
-    assert steps.seen is not None
-    seen, values = steps.seen, jax.vmap(_value, (None, 0))
-    rewards = finite(total(steps.outcome.rewards.values())) * (1 - discount)
-    following = values(critic, jnp.concatenate([seen[1:], last[None]]))
+def _fit_critic(
+    critic: MLP, moments: Any, seen: Array, outcomes: Outcome, live: Array, discount: float
+) -> tuple[MLP, Any]:
+    values, rewards = jax.vmap(_value, (None, 0)), finite(total(outcomes.rewards.values())) * (1 - discount)
     # A world flies on to the window's end after its time limit, so only failures cut a return short.
-    failed = steps.outcome.failed
-    targets = lambda_returns(rewards, following, failed, jnp.zeros_like(failed), discount, CRITIC_TRACE)
+    failed = outcomes.failed
+    targets = lambda_returns(rewards, values(critic, seen[1:]), failed, jnp.zeros_like(failed), discount, CRITIC_TRACE)
 
     def error(critic: MLP) -> Array:
-        return jnp.square(jnp.where(live, values(critic, seen) - targets, 0.0)).mean()
+        return jnp.square(jnp.where(live, values(critic, seen[:-1]) - targets, 0.0)).mean()
 
     def fit(_: int, carry: tuple[MLP, Any]) -> tuple[MLP, Any]:
-        return _descend(carry[0], jax.grad(error)(carry[0]), carry[1], CRITIC_RATE)
+        return ADAM.descend(carry[0], jax.grad(error)(carry[0]), carry[1], CRITIC_RATE)
 
     return lax.fori_loop(0, CRITIC_PASSES, fit, (critic, moments))

@@ -1,20 +1,69 @@
-"""A critic's targets."""
+"""Critics, the unit in which they value, and their targets."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypeVar
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float
+from pydantic import Field
 
-Steps = Float[Array, "steps batch"]
+from alula.core.moments import Moments
+from alula.core.spatial import select
+from alula.learn import team
+from alula.learn.experience import Steps
+from alula.learn.learner import LearnerSettings
+from alula.networks.mlp import MLP
+
+WARMING = 0.1  # share of the training
+
+T = TypeVar("T")
+Values = Float[Array, "steps batch"]
+
+
+class CriticSettings(LearnerSettings):
+    discount: float = Field(0.99, gt=0, lt=1)
+    """Per step."""
+    critic_width: int = Field(64, ge=1, le=4096)
+    """Units in each of a critic's two hidden layers."""
+
+    def critic(self, inputs: int, rng: np.random.Generator) -> MLP:
+        return MLP((inputs, self.critic_width, self.critic_width, 1), rng, relu=True)
+
+    def once_warm(self, progress: Array, changed: T, unchanged: T) -> T:
+        """A policy from an earlier run is left alone until the new critic has learned enough not to spoil it."""
+        return select(progress >= WARMING, changed, unchanged) if self.start else changed
+
+
+class Units(NamedTuple):
+    """Running scales, with which a critic need not care how large a task's observations and rewards are."""
+
+    seen: Moments
+    rewards: Moments
+
+    @staticmethod
+    def blank(inputs: int) -> Units:
+        return Units(Moments.blank(inputs), Moments.blank())
+
+    def after(self, steps: Steps) -> Units:
+        seen, rewards = steps.sight.privileged, steps.reward
+        return Units(team.track(self.seen, seen, steps.live), team.track(self.rewards, rewards, steps.live))
+
+    def of_value(self, discount: Array | float) -> Array:
+        """The size of a return, were its rewards independent."""
+        return jnp.sqrt((self.rewards.variance + self.rewards.mean**2 + 1e-20) / (1 - discount**2))
 
 
 def lambda_returns(
-    rewards: Steps,
-    next_values: Steps,
+    rewards: Values,
+    next_values: Values,
     failed: Bool[Array, "steps batch"],
     timed_out: Bool[Array, "steps batch"],
     discount: Array | float,
     trace: Array | float,
-) -> Steps:
+) -> Values:
     """TD(λ) returns. Nothing follows a failure, but a time limit is followed by the value of where it struck."""
 
     def back(later: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:

@@ -3,14 +3,11 @@
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 from jaxtyping import Float
 
 from alula.core.policy import Hidden, Policy
-
-
-def finite(values: ArrayLike) -> Array:
-    return jnp.where(jnp.isfinite(values), values, 0.0)
+from alula.core.spatial import finite
+from alula.learn import team
 
 
 @jax.custom_vjp
@@ -40,7 +37,7 @@ def limit_gradient(states: Float[Array, "rows batch"], ratio: Array) -> Float[Ar
 def _limit(ratio: Array, gradient: Array) -> tuple[Array, None]:
     size = jnp.sqrt(jnp.square(gradient).sum(axis=0))
     sound = jnp.isfinite(size) & (size > 0)
-    typical = jnp.exp(jnp.where(sound, jnp.log(size), 0.0).sum() / jnp.maximum(sound.sum(), 1))
+    typical = jnp.exp(team.mean(jnp.log(size)[None], sound[None]))
     return jnp.where(sound, gradient * jnp.minimum(1.0, ratio * typical / size), 0.0), None
 
 

@@ -1,21 +1,22 @@
 """Commands on their way to the actuators."""
 
+import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Float
 
-from alula.core.spatial import Scalar, at_least
+from alula.core.spatial import Scalar, at_least, clip, total
+from alula.physics.flight import Command
+
+Line = tuple[Command, ...]  # the newest first
 
 
-def taps(latency: Scalar, dt: Scalar, depth: int) -> Float[Array, " depth"]:
+def taps(latency: Scalar, dt: Scalar, depth: int) -> tuple[Array, ...]:
     """How much of a step each of the last `depth` commands is in force, the newest first."""
-    steps = jnp.clip(latency / dt, 0, depth - 1)
-    return at_least(1 - jnp.abs(jnp.arange(depth) - steps), 0.0)
+    steps = clip(latency / dt, 0.0, depth - 1.0)
+    return tuple(at_least(1 - jnp.abs(age - steps), 0.0) for age in range(depth))
 
 
-def delay(
-    sent: Float[Array, "depth-1 channels"], command: Float[Array, " channels"], taps: Float[Array, " depth"]
-) -> tuple[Float[Array, "depth-1 channels"], Float[Array, " channels"]]:
+def delay(sent: Line, command: Command, taps: tuple[Array, ...]) -> tuple[Line, Command]:
     """The commands sent so far with this one first, and what reaches the actuators during this step."""
-    line = jnp.concatenate([command[None], sent])
-    return line[:-1], (taps[:, None] * line).sum(axis=0)
+    line = (command, *sent)
+    return line[:-1], jax.tree.map(lambda *values: total(map(jnp.multiply, taps, values)), *line)

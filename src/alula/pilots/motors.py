@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from alula.airframes.schema import Airframe
+from alula.core.batch import stack
 from alula.core.policy import Policy
 from alula.core.settings import Settings
 from alula.core.spatial import ZERO, Vec, clip
@@ -83,7 +84,7 @@ class Motors(Interface):
         angles = [value for d in plan.drives if d.angle is not None for value in (d.angle / 2, d.sin, d.cos - 1)]
         angles += [plan.wanted.linear.x * 0.2, plan.wanted.linear.y * 0.2] if angles else []
         observation = features.errors(plan, handling) + features.context(plan) + spools + angles
-        return jnp.stack(observation), (plan, shift, turn)
+        return stack(observation), (plan, shift, turn)
 
     def act(self, context: tuple[Plan, Vec, Vec], action: Array) -> tuple[Memory, Command]:
         plan, shift, turn = context

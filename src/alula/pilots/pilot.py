@@ -33,6 +33,7 @@ class Interface(eqx.Module):
     """Where the network sits in the loop: what it sees, and what it commands."""
 
     settings: ClassVar[type[Settings]]
+    airborne: ClassVar[bool] = False  # engaged only in the air, so the check leaves out take-off and landing
 
     @classmethod
     @abstractmethod

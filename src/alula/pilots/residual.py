@@ -10,6 +10,7 @@ from jax import Array
 from pydantic import Field
 
 from alula.airframes.schema import Airframe
+from alula.core.batch import stack
 from alula.core.policy import Policy
 from alula.core.settings import Settings
 from alula.core.spatial import Scalar, Vec
@@ -64,7 +65,7 @@ class Residual(Interface):
 
     def observe(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, Plan]:
         plan = self.controller.plan(memory, estimate, setpoint)
-        return jnp.stack(features.errors(plan, self.controller.handling) + features.context(plan)), plan
+        return stack(features.errors(plan, self.controller.handling) + features.context(plan)), plan
 
     def act(self, context: Plan, action: Array) -> tuple[Memory, Command]:
         correction = jnp.unstack(action * self.bound)

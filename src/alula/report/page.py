@@ -9,20 +9,41 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from alula.airframes.schema import Airframe, Rotor, unit
 from alula.assess.evaluation import Evaluation
 from alula.assess.flights import Track
-from alula.report.tables import case_rows, conditions, margin_rows
+from alula.assess.scores import Scores
+from alula.report.tables import conditions, tables
 
 FRAME_RATE, LONGEST = 25, 20.0  # Hz, and s of a track that are shown
 MOST_POINTS = 2000  # on a learning curve
 
 
-def render(evaluation: Evaluation, airframe: Airframe, rate: int, curves: dict[str, list[float]], subtitle: str) -> str:
+def render(
+    evaluation: Evaluation | Scores, flight: tuple[Airframe, int] | None, curves: dict[str, list[float]], subtitle: str
+) -> str:
+    """`flight` is a flight task's airframe and rate."""
+    every = 1 + len(curves.get("reward", ())) // MOST_POINTS
+    data = {"every": every, "curves": {name: _short(values[::every]) for name, values in curves.items()}}
+    if flight and isinstance(evaluation, Evaluation):
+        data |= _replay(evaluation, *flight)
+    templates = Environment(loader=PackageLoader("alula.report"), autoescape=True, undefined=StrictUndefined)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates.get_template("report.html").render(
+        title=f"{evaluation.task} on {flight[0].name}" if flight else evaluation.task,
+        subtitle=subtitle,
+        flies=bool(flight),
+        evaluation=evaluation,
+        conditions=conditions(evaluation),
+        tables=tables(evaluation),
+        non_finite=int(sum(curves.get("non_finite", ()))),
+        data=data,
+        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
+    )
+
+
+def _replay(evaluation: Evaluation, airframe: Airframe, rate: int) -> dict[str, Any]:
     stride = rate // FRAME_RATE
     frames = slice(0, round(LONGEST * rate), stride)
-    every = 1 + len(curves.get("reward", ())) // MOST_POINTS
-    data = {
+    return {
         "dt": stride / rate,
-        "every": every,
-        "curves": {name: _short(values[::every]) for name, values in curves.items()},
         "rotors": [
             {
                 "position": rotor.position,
@@ -38,18 +59,6 @@ def render(evaluation: Evaluation, airframe: Airframe, rate: int, curves: dict[s
             for name, check in evaluation.checks.items()
         },
     }
-    templates = Environment(loader=PackageLoader("alula.report"), autoescape=True, undefined=StrictUndefined)
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return templates.get_template("report.html").render(
-        title=f"{evaluation.task} on {airframe.name}",
-        subtitle=subtitle,
-        evaluation=evaluation,
-        conditions=conditions(evaluation),
-        tables=[case_rows(evaluation), margin_rows(evaluation)],
-        non_finite=int(sum(curves.get("non_finite", ()))),
-        data=data,
-        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
-    )
 
 
 def drawn_radius(airframe: Airframe, rotor: Rotor) -> float:

@@ -4,11 +4,24 @@ from math import degrees
 
 from alula.assess.check import Margin, Result
 from alula.assess.evaluation import Evaluation
+from alula.assess.scores import Scores
+from alula.assess.spread import Spread
 
 Rows = list[list[str]]
 
 
-def conditions(evaluation: Evaluation) -> str:
+def tables(result: Evaluation | Scores | Spread) -> list[Rows]:
+    """The first row of each is its header."""
+    if isinstance(result, Evaluation):
+        return [case_rows(result), margin_rows(result)]
+    return [score_rows(result) if isinstance(result, Scores) else spread_rows(result)]
+
+
+def conditions(evaluation: Evaluation | Scores | Spread) -> str:
+    if isinstance(evaluation, Spread):
+        return conditions(evaluation.evaluations[0])
+    if isinstance(evaluation, Scores):
+        return f"Means over {evaluation.limits.episodes} episodes, the same for each baseline, with 95% intervals."
     limits, seconds = evaluation.policy.limits, evaluation.policy.seconds
     reach = round(degrees(evaluation.policy.reach))
     holds = {0: "heading", 180: "any attitude"}.get(reach, f"attitude up to {reach}° of tilt")
@@ -20,7 +33,6 @@ def conditions(evaluation: Evaluation) -> str:
 
 
 def case_rows(evaluation: Evaluation) -> Rows:
-    """The first row is the header."""
     checks = evaluation.checks
 
     def cells(result: Result) -> list[str]:
@@ -34,7 +46,6 @@ def case_rows(evaluation: Evaluation) -> Rows:
 
 
 def margin_rows(evaluation: Evaluation) -> Rows:
-    """The first row is the header."""
     checks = evaluation.checks
     rows = [["still flies with", *checks]]
     for name in evaluation.policy.margins:
@@ -45,6 +56,20 @@ def margin_rows(evaluation: Evaluation) -> Rows:
             ["mean drop in a throw", *(f"{check.cases['throw'].height_lost:.2f} m" for check in checks.values())]
         )
     return rows
+
+
+def score_rows(scores: Scores) -> Rows:
+    checks = scores.checks.values()
+    rows = (
+        [name, *(f"{check.metrics[name]:.4g} ± {check.intervals[name]:.2g}" for check in checks)]
+        for name in scores.policy.metrics
+    )
+    return [["metric", *scores.checks], *rows]
+
+
+def spread_rows(spread: Spread) -> Rows:
+    rows = ([name, *(f"{value:.4g}" for value in figures.values())] for name, figures in spread.metrics.items())
+    return [["over seeds", "mean", "deviation", "lowest", "highest"], *rows]
 
 
 def _margin(name: str, side: str, margin: Margin) -> str:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 TARGETS = {"c": to_c}
 
 
-def export(run: Run, to: str, out: Path, force: bool) -> list[Path]:
+def export(run: Run, to: str, out: Path, force: bool, accept_risk: bool = False) -> list[Path]:
     files = lookup("target", to, TARGETS)(run.pilot, run.recipe.airframe, run.recipe.task.settings.rate)
     if not force:
         refuse_existing(out, files)

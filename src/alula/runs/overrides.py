@@ -27,8 +27,10 @@ def full_key(key: str, tables: Mapping[str, type[Settings]]) -> list[str]:
     """The path of the one setting whose key ends in `key`. Numbers count from 1, as in airframe.rotor.2.lag."""
     parts = key.replace("[", ".").replace("]", "").split(".")
     words = [part for part in parts if not part.isdigit()]
-    known = [["seed"], *(path for name, table in tables.items() for path in _paths([name], table))]
+    known = [["seed"], ["seeds"], *(path for name, table in tables.items() for path in _paths([name], table))]
     matches = [path for path in known if words and path[-len(words) :] == words]
+    values = [path for path in matches if not any(other[:-1] == path for other in known)]
+    matches = values or matches  # a value's name outranks a table's
     if len(matches) > 1:
         raise InputError(f"--set {key}: could mean {' or '.join(map('.'.join, matches))}; give the whole key")
     if not matches:

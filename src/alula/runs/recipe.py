@@ -2,157 +2,117 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import tomli_w
-from pydantic import Field
+import numpy as np
 
-from alula.airframes.files import PRESETS, load_airframe, parse_airframe
 from alula.airframes.schema import Airframe
-from alula.assess.check import CheckSettings
-from alula.core.errors import InputError, lookup
-from alula.core.settings import Settings, read_toml
+from alula.core.episodes import observation_sizes
+from alula.core.errors import InputError
+from alula.core.moments import Moments
+from alula.core.policy import Policy
+from alula.core.settings import Settings
+from alula.core.task import Task
+from alula.networks.choice import NetworkSettings
 from alula.pilots.pilot import Interface
-from alula.runs.overrides import assign, full_key
-from alula.runs.registry import INTERFACES, LEARNER_DEFAULTS, LEARNERS, TASKS
+from alula.runs.sources import Source
 from alula.store.folder import FORMAT
 from alula.tasks.control.pose import Pose
-
-DEFAULT_AIRFRAME = "crazyflie"
-CHOICES: dict[str, Mapping[str, Any]] = {"task": TASKS, "interface": INTERFACES, "learner": LEARNERS}
-
-
-class Outline(Settings):
-    """A recipe file's top level. Each choice is a name, or a table of its `name` and settings."""
-
-    format: int = Field(FORMAT, ge=1)
-    seed: int = Field(0, ge=0, lt=2**63)
-    """A whole number; the same seed gives the same policy."""
-    task: Any
-    """Its name, as in task = "pose"."""
-    interface: Any = "residual"
-    learner: Any = "apg"
-    check: dict[str, Any] = Field(default_factory=dict)
-    airframe: Any = DEFAULT_AIRFRAME
 
 
 @dataclass(frozen=True)
 class Choice:
-    name: str
+    name: str = field(compare=False)  # for a user's own, where its file now lies
+    kind: Any
     settings: Any
+    source: Source | None = field(default=None, compare=False)
+
+    @property
+    def label(self) -> str:
+        return self.kind.__name__ if self.source else self.name
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """A flight task has an interface and an airframe. Any other has a network in their place."""
+
     seed: int
-    task: Choice
-    interface: Choice
-    learner: Choice
-    check: CheckSettings
-    airframe: Airframe
+    seeds: int
+    choices: dict[str, Choice]
+    tables: dict[str, Any]
+
+    @property
+    def flies(self) -> bool:
+        return "airframe" in self.tables
+
+    @property
+    def task(self) -> Choice:
+        return self.choices["task"]
+
+    @property
+    def learner(self) -> Choice:
+        return self.choices["learner"]
+
+    @property
+    def check(self) -> Any:
+        return self.tables["check"]
+
+    @property
+    def interface(self) -> Choice:
+        self.require_flight()
+        return self.choices["interface"]
+
+    @property
+    def airframe(self) -> Airframe:
+        self.require_flight()
+        return self.tables["airframe"]
+
+    def require_flight(self) -> None:
+        if not self.flies:
+            raise InputError(f"{self.task.label} is not a flight task, so it has no airframe and no pilot to export")
+
+    @property
+    def layout(self) -> list[bool]:
+        """Whether each rotor tilts."""
+        return [rotor.tilt_axis is not None for rotor in self.airframe.rotor]
+
+    def each_seed(self) -> list[Recipe]:
+        return [replace(self, seed=self.seed + index, seeds=1) for index in range(self.seeds)]
 
     def to_table(self) -> dict[str, Any]:
         def plain(settings: Settings) -> dict[str, Any]:
             return settings.model_dump(mode="json", exclude_none=True)
 
-        choices = {kind: {"name": getattr(self, kind).name, **plain(getattr(self, kind).settings)} for kind in CHOICES}
         return {
             "format": FORMAT,
             "seed": self.seed,
-            **choices,
-            "check": plain(self.check),
-            "airframe": plain(self.airframe),
+            **({"seeds": self.seeds} if self.seeds > 1 else {}),
+            **{kind: {"name": choice.name, **plain(choice.settings)} for kind, choice in self.choices.items()},
+            **{name: plain(table) for name, table in self.tables.items()},
         }
 
-    def to_toml(self) -> str:
-        return tomli_w.dumps(self.to_table())
-
-    def changed(self, settings: Mapping[str, Any]) -> Recipe:
-        """With these settings, by their dotted keys."""
-        return _parse(self.to_table(), "--set", settings) if settings else self
-
     def build_interface(self) -> Interface:
-        return INTERFACES[self.interface.name].of(self.airframe, 1 / self.task.settings.rate, self.interface.settings)
+        return self.interface.kind.of(self.airframe, 1 / self.task.settings.rate, self.interface.settings)
 
-    def build_task(self, interface: Interface, flown: Airframe | None = None) -> Pose:
-        return TASKS[self.task.name].of(self.airframe, interface, self.task.settings, flown)
+    def build_flight(self, interface: Interface, flown: Airframe | None = None) -> Pose:
+        return self.task.kind.of(self.airframe, interface, self.task.settings, flown)
 
+    def build_task(self) -> Task:
+        return self.build_flight(self.build_interface()) if self.flies else self.task.kind(**dict(self.task.settings))
 
-def read_recipe(path: Path) -> Recipe:
-    return _parse(_read(path), str(path), {})
-
-
-def resolve(
-    task: str | Path,
-    airframe: str | Path | Airframe | None = None,
-    interface: str | None = None,
-    algo: str | None = None,
-    seed: int | None = None,
-    settings: Mapping[str, Any] | None = None,
-) -> Recipe:
-    """From a task's name or a recipe file, with whatever else is given taking its place."""
-    if Path(task).suffix.lower() == ".toml":
-        table, source = _read(Path(task)), str(task)
-    else:
-        table, source = {"task": str(task)}, ""
-    table = Outline.parse(table, source).model_dump()
-    defaults = _learner_defaults(table)
-    for kind, name in (("interface", interface), ("learner", algo)):
-        if name is not None and name != _named(table[kind]).get("name"):
-            table[kind] = name
-    # What the learner had only by default follows a change of interface or rate.
-    table["learner"] = {key: value for key, value in _named(table["learner"]).items() if defaults.get(key) != value}
-    if isinstance(airframe, Airframe):
-        table["airframe"], airframe = airframe.model_dump(mode="json", exclude_none=True), None
-    given = {key: value for key, value in (("airframe", airframe), ("seed", seed)) if value is not None}
-    return _parse(table | given, source, settings or {})
-
-
-def _read(path: Path) -> dict[str, Any]:
-    table = read_toml(path)
-    if "rotor" in table:
-        raise InputError(f"{path}: this is an airframe, not a recipe; use: alula train pose --airframe {path}")
-    if isinstance(table.get("format"), int) and table["format"] > FORMAT:
-        raise InputError(f"{path}: format {table['format']} is newer than this Alula's, {FORMAT}; upgrade Alula")
-    if isinstance(table.get("airframe"), str) and table["airframe"].lower() not in PRESETS:
-        table["airframe"] = path.parent / table["airframe"]
-    return table
-
-
-def _named(choice: Any) -> dict[str, Any]:
-    return dict(choice) if isinstance(choice, dict) else {"name": choice}
-
-
-def _learner_defaults(table: Mapping[str, Any]) -> dict[str, Any]:
-    """The learner's defaults that depend on the rest of the recipe."""
-    task, interface, learner = (_named(table[kind]) for kind in CHOICES)
-    if learner.get("name") != "apg":
-        return {}
-    rate = task.get("rate")
-    defaults = LEARNERS["apg"].settings().model_dump()
-    defaults |= LEARNER_DEFAULTS.get((str(interface.get("name")), "apg"), {})
-    return defaults | ({"horizon": rate} if isinstance(rate, int) else {})  # one second
-
-
-def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -> Recipe:
-    table = Outline.parse(table, source).model_dump(exclude_none=True)
-    if not isinstance(table["airframe"], dict):
-        table["airframe"] = load_airframe(str(table["airframe"])).model_dump(mode="json", exclude_none=True)
-    types: dict[str, type[Settings]] = {"check": CheckSettings, "airframe": Airframe}
-    for kind, registry in CHOICES.items():
-        table[kind] = {"name": getattr(Outline(task=""), kind)} | _named(table[kind])
-        types[kind] = lookup(kind, table[kind]["name"], registry).settings
-    for key, value in settings.items():
-        assign(table, full_key(key, types), value)
-
-    source = " with ".join(filter(None, dict.fromkeys([source, "--set" if settings else ""])))
-    table["learner"] = _learner_defaults(table) | table["learner"]
-    return Recipe(
-        seed=Outline.parse(table, source).seed,
-        check=CheckSettings.parse(table["check"], source, ("check",)),
-        airframe=parse_airframe(table["airframe"], source, ("airframe",)),
-        **{kind: Choice(table[kind].pop("name"), types[kind].parse(table[kind], source, (kind,))) for kind in CHOICES},
-    )
+    def build_policy(self, task: Task) -> Policy:
+        """Untrained: the task's own, or the recipe's network over scaled observations."""
+        rng, sees = np.random.default_rng(self.seed), "teacher" if self.learner.settings.privileged else "actor"
+        own = task.policy(rng)
+        if own and own.sees == sees:
+            return own
+        if not (inputs := observation_sizes(task).get(sees)):
+            raise InputError(f"learner.privileged: {self.task.label} has no '{sees}' observations")
+        wanted = self.interface.settings if self.flies else self.tables["network"]
+        network = (wanted if isinstance(wanted, NetworkSettings) else NetworkSettings()).build(
+            inputs, task.actions, rng
+        )
+        return (
+            Policy(network, own.tuning, sees=sees) if own else Policy(network, scaling=Moments.blank(inputs), sees=sees)
+        )

@@ -8,30 +8,45 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from alula.airframes.schema import Airframe
-from alula.assess.check import check
 from alula.assess.evaluation import Evaluation
+from alula.assess.scores import Scores
 from alula.core.errors import InputError, lookup
-from alula.pilots.pilot import Pilot
-from alula.runs.baselines import checking_baselines
+from alula.core.policy import Policy
+from alula.pilots.pilot import Interface, Pilot
+from alula.runs.checking import checking
 from alula.runs.exporting import export
-from alula.runs.recipe import Recipe, read_recipe
+from alula.runs.recipe import Recipe
 from alula.runs.registry import BUNDLED
+from alula.runs.resolving import changed, read_recipe
 from alula.store.arrays import read_weights
 from alula.store.folder import METRICS, POLICY, RECIPE
+
+# What `evaluate` may not change.
+FIXED: dict[str, Callable[[Recipe], Any]] = {
+    "the interface": lambda recipe: recipe.choices.get("interface"),
+    "the network": lambda recipe: recipe.tables.get("network"),
+    "the learner": lambda recipe: recipe.learner,
+    "task.rate": lambda recipe: recipe.flies and recipe.task.settings.rate,
+    "the number of rotors and joints": lambda recipe: recipe.flies and recipe.layout,
+}
 
 
 @dataclass(frozen=True)
 class Run:
     folder: Path
     recipe: Recipe
-    pilot: Pilot
+    policy: Policy
+    interface: Interface | None  # of a flight task, as it was sized for training
+
+    @property
+    def pilot(self) -> Pilot:
+        self.recipe.require_flight()
+        assert self.interface is not None
+        return Pilot(self.interface, self.policy)
 
     @property
     def passed(self) -> bool:
-        """Whether the policy passed the flight check that followed its training."""
+        """Whether the policy passed the check that followed its training."""
         try:
             return json.loads((self.folder / METRICS).read_bytes())["passed"] is True
         except (OSError, ValueError, KeyError):
@@ -43,45 +58,51 @@ class Run:
         seed: int | None = None,
         settings: Mapping[str, Any] | None = None,
         progress: Callable[[float], None] = lambda _: None,
-    ) -> Evaluation:
-        """Fly the flight check, by default on the episodes that followed training.
+    ) -> Evaluation | Scores:
+        """Check the policy again, by default on the episodes that followed training.
 
-        `settings` may change the check, the estimate and the simulated vehicle. The pilot stays as it was
+        `settings` may change the check, the task and the simulated vehicle. The policy stays as it was
         trained, and is not told.
         """
         given = {key: value for key, value in (("check.episodes", episodes), ("seed", seed)) if value is not None}
-        recipe = self.recipe.changed({**(settings or {}), **given})
-        flown, recipe = recipe.airframe, replace(recipe, airframe=self.recipe.airframe)
-        for part, fixed in _FIXED.items():
-            if fixed(recipe, flown) != fixed(self.recipe, self.recipe.airframe):
+        recipe = changed(self.recipe, {**(settings or {}), **given})
+        for part, fixed in FIXED.items():
+            if fixed(recipe) != fixed(self.recipe):
                 raise InputError(f"--set: {part} cannot change after training; train again with it")
-        with checking_baselines(recipe, flown) as baselines:
-            task = recipe.build_task(self.pilot.interface, flown)
-            result = check(task, self.pilot.policy, recipe.check, recipe.seed, progress)
-            return Evaluation(recipe.task.name, recipe.seed, result, baselines.result())
+        as_trained = replace(recipe, tables=self.recipe.tables | {"check": recipe.check})
+        with checking(as_trained, recipe.tables.get("airframe")) as evaluate:
+            return evaluate(self.policy, self.interface, progress)
 
-    def export(self, to: str, out: str | Path, force: bool = False) -> list[Path]:
-        """Write the pilot for a target. Files that exist are replaced only with `force`."""
-        return export(self, to, Path(out), force)
+    def export(self, to: str, out: str | Path, force: bool = False, accept_risk: bool = False) -> list[Path]:
+        """Write the pilot for a target. Files that exist are replaced only with `force`.
 
-
-_FIXED: dict[str, Callable[[Recipe, Airframe], Any]] = {
-    "the interface": lambda recipe, _: recipe.interface,
-    "the learner": lambda recipe, _: recipe.learner,
-    "task.rate": lambda recipe, _: recipe.task.settings.rate,
-    "the number of rotors and joints": lambda _, flown: [rotor.tilt_axis is None for rotor in flown.rotor],
-}
+        A policy that failed its flight check, or rests on an undetermined fit, goes to firmware only with
+        `accept_risk`.
+        """
+        return export(self, to, Path(out), force, accept_risk)
 
 
-def load(run: str | Path) -> Run:
-    """A run folder, or `builtin:TASK` for a policy that ships with Alula."""
+def find_run(run: str | Path) -> Path:
     folder = Path(run)
     if str(run).startswith("builtin:"):
         folder = lookup("bundled policy", str(run).removeprefix("builtin:"), BUNDLED)
+    if seeds := sorted(folder.glob(f"seed-*/{RECIPE}")):
+        raise InputError(f"{run}: holds a run for each of several seeds; give one, such as {seeds[0].parent}")
     if not (folder / RECIPE).is_file():
         raise InputError(f"{run}: not a run folder, as it has no {RECIPE}; give the folder that `alula train` wrote")
-    recipe = read_recipe(folder / RECIPE)
-    interface = recipe.build_interface()
-    return Run(
-        folder, recipe, read_weights(folder / POLICY, Pilot(interface, interface.policy(np.random.default_rng(0))))
-    )
+    return folder
+
+
+def load(run: str | Path, trust: bool = False) -> Run:
+    """A run folder, or `builtin:TASK` for a policy that ships with Alula.
+
+    A run of a user's own task, interface or learner needs its Python code, which is run only with `trust`.
+    """
+    folder = find_run(run)
+    recipe = read_recipe(folder / RECIPE, trust)
+    task = recipe.build_task()
+    like = {
+        "interface": getattr(task, "interface", None) if recipe.flies else None,
+        "policy": recipe.build_policy(task),
+    }
+    return Run(folder, recipe, **read_weights(folder / POLICY, like))

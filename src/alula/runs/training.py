@@ -1,9 +1,9 @@
 """The training driver: learn, check, and keep the run folder readable throughout."""
 
 import json
-import re
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,22 +11,25 @@ from typing import Any
 import jax
 
 from alula.airframes.schema import Airframe
-from alula.assess.check import check
 from alula.assess.evaluation import Evaluation
-from alula.core.errors import InputError
-from alula.core.policy import Policy
-from alula.pilots.pilot import Pilot
+from alula.assess.scores import Scores
+from alula.assess.spread import Spread
+from alula.core import cluster
+from alula.learn.engine import Engine
 from alula.report.page import render
-from alula.runs.baselines import checking_baselines
-from alula.runs.recipe import Recipe, read_recipe, resolve
-from alula.runs.registry import LEARNERS
+from alula.runs.checking import Checker, checking
+from alula.runs.keeping import kept_files
+from alula.runs.preparing import prepare
+from alula.runs.recipe import Recipe
+from alula.runs.resolving import Name, resolve
 from alula.runs.run import Run
-from alula.store.arrays import to_bytes
-from alula.store.checkpoint import Checkpoint
-from alula.store.folder import CHECKPOINT, CURVES, METRICS, POLICY, RECIPE, REPORT, claim, default_folders, write
-from alula.store.tensorboard import event_files
+from alula.runs.saving import Saver, find_folder, publish
+from alula.runs.sources import refuse_while_loading
+from alula.store.checkpoint import Checkpoint, one_seed
+from alula.store.folder import CHECKPOINT, METRICS, RECIPE, REPORT
 
 CHECKPOINT_EVERY = 10.0  # s
+CHECKPOINT_SHARE = 0.03  # of the time, at most: a large replay buffer is saved less often
 
 Progress = Callable[[str, float], None]
 
@@ -35,8 +38,16 @@ Progress = Callable[[str, float], None]
 class Trained(Run):
     """A run that has just been trained and checked."""
 
-    evaluation: Evaluation
+    evaluation: Evaluation | Scores
     curves: dict[str, list[float]]  # a value for each update
+
+
+@dataclass(frozen=True)
+class Seeds(Trained):
+    """The first seed's run, with those of all the seeds."""
+
+    runs: list[Trained]
+    spread: Spread
 
 
 class Interrupted(KeyboardInterrupt):
@@ -44,80 +55,93 @@ class Interrupted(KeyboardInterrupt):
 
 
 def train(
-    task: str | Path,
+    task: Name,
     airframe: str | Path | Airframe | None = None,
     *,
-    interface: str | None = None,
-    algo: str | None = None,
+    interface: Name | None = None,
+    algo: Name | None = None,
     seed: int | None = None,
+    seeds: int | None = None,
     settings: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
     resume: bool = False,
+    trust: bool = False,
     progress: Progress = lambda stage, done: None,
 ) -> Trained:
     """Train a task or a recipe file, check the policy, and write a run folder whether it passed or not.
 
-    `settings` are by dotted key, such as `{"learner.updates": 300}`. `resume` goes on with the same training
-    from its last checkpoint, if there is one. `progress` is told the stage and the share of it that is done.
+    The task, the interface and the learner may each be a name, "FILE.py:Class", or a class. `settings` are by dotted
+    key, such as `{"learner.updates": 300}`. `resume` goes on with the same training from its last checkpoint, if there
+    is one. `trust` runs code that a recipe file or a teacher's run names. `progress` is told the stage and the share of
+    it that is done. With several `seeds`, the result is a `Seeds`.
     """
-    recipe = resolve(task, airframe, interface, algo, seed, settings)
-    if resume and out is None and Path(task).name == RECIPE:
-        out = Path(task).parent
-    folder = _folder(recipe, None if out is None else Path(out), resume)
-    with checking_baselines(recipe) as baselines:
-        pilot, curves = _learn(recipe, folder, progress)
-        progress("Checking", 0.0)
-        scored = recipe.build_task(pilot.interface)
-        result = check(scored, pilot.policy, recipe.check, recipe.seed, lambda done: progress("Checking", done))
-        evaluation = Evaluation(recipe.task.name, recipe.seed, result, baselines.result())
-    subtitle = f"{recipe.interface.name} interface, {recipe.learner.name} learner, seed {recipe.seed}"
-    page = render(evaluation, recipe.airframe, recipe.task.settings.rate, curves, subtitle)
-    write(folder, {REPORT: page, METRICS: json.dumps(evaluation.to_json(), indent=2) + "\n"})
-    return Trained(folder, recipe, pilot, evaluation, curves)
-
-
-def _folder(recipe: Recipe, out: Path | None, resume: bool) -> Path:
-    name = re.sub(r"[^\w-]+", "-", f"{recipe.task.name}-{recipe.airframe.name}")[:60]
-    if resume:
-        for folder in [out] if out else default_folders(name):
-            if (folder / RECIPE).is_file() and read_recipe(folder / RECIPE) == recipe:
-                return folder
-        if out and (out / RECIPE).is_file():
-            raise InputError(f"{out}: holds a training with other settings; use: alula train {out / RECIPE} --resume")
-    return claim(out, name, resume)
-
-
-def _learn(recipe: Recipe, folder: Path, progress: Progress) -> tuple[Pilot, dict[str, list[float]]]:
+    refuse_while_loading()
+    recipe = resolve(task, airframe, interface, algo, seed, settings, seeds, trust)
+    if resume and out is None and Path(str(task)).name == RECIPE:
+        out = Path(str(task)).parent
     progress("Compiling", 0.0)
-    task = recipe.build_task(recipe.build_interface())
-    learner = LEARNERS[recipe.learner.name](task, recipe.learner.settings, recipe.seed)
-    learning = learner.begin()
-    state = Checkpoint(learning, learner.policy(learning))
-    if (folder / CHECKPOINT).exists():
-        state = state.read(folder / CHECKPOINT)
-    logged, saved = state.done, time.monotonic()
+    built, recipes, runs = recipe.build_task(), recipe.each_seed(), []
+    learner, policies = prepare(recipe, built, trust)
+    folder = find_folder(recipe, None if out is None else Path(out), resume)
+    saver = Saver(recipe, folder, getattr(built, "interface", None) if recipe.flies else None)
+    with checking(recipes[0]) as first:
+        state = _learn(Engine(learner, policies, [each.seed for each in recipes]), saver, progress)
+        for index, each in enumerate(recipes):
+            with checking(each) if index else nullcontext(first) as evaluate:
+                runs.append(_finish(each, index, state, saver, evaluate, progress))
+    if recipe.seeds == 1:
+        return runs[0]
+    spread = Spread([run.evaluation for run in runs])
+    publish(folder, {METRICS: json.dumps(spread.to_json(), indent=2) + "\n"})
+    return Seeds(**vars(runs[0]), runs=runs, spread=spread)
 
-    def save(policy: Policy) -> None:
-        # In this order, a folder that has a recipe has a policy, and a checkpoint is never ahead of the logs.
-        write(folder, {POLICY: to_bytes(Pilot(task.interface, policy)), RECIPE: recipe.to_toml()})
-        write(folder, {CURVES: state.to_csv(), **event_files(state.curves, logged), CHECKPOINT: state.to_bytes()})
 
+def _learn(engine: Engine, saver: Saver, progress: Progress) -> Checkpoint:
+    """Its result holds the last policies as the best."""
+    state, path = Checkpoint.begin(engine.first, engine.first.policy), saver.folder / CHECKPOINT
+    if path.exists():
+        state = state.read(path)
+    cluster.wait()
+    if not state.done:
+        saver.begin(state.best)
+    state, saver.logged, due = (
+        state.holding(engine.place(state.learning)),
+        state.done,
+        time.monotonic() + CHECKPOINT_EVERY,
+    )
     try:
-        if not state.done:
-            save(state.best)
-        for index in range(state.done, learner.updates):
-            learning, figures = learner.update(state.learning, index)
-            state = state.after(learning, learner.policy(learning), figures)
-            if time.monotonic() - saved > CHECKPOINT_EVERY:
-                save(state.best)
-                logged, saved = state.done, time.monotonic()
-            progress("Training", state.done / learner.updates)
+        for index in range(state.done, engine.updates):
+            learning, figures = engine.update(state.learning, index)
+            state = state.after(learning, *cluster.fetch((learning.policy, figures)))
+            if cluster.leader_says((started := time.monotonic()) > due):
+                saver.save(state, state.best)
+                due = started + max(CHECKPOINT_EVERY, (time.monotonic() - started) / CHECKPOINT_SHARE)
+            progress("Training", state.done / engine.updates)
     except KeyboardInterrupt:
-        save(state.best)
+        if jax.process_count() == 1:  # others may be in the middle of an update
+            saver.save(state, state.best)
+        trust = " --trust" * any(path.suffix == ".py" for path in map(Path, kept_files(saver.recipe)))
         raise Interrupted(
-            f"Stopped after {state.done} of {learner.updates} updates. {folder} holds the best policy so far, "
-            f"unchecked. To go on: alula train {folder / RECIPE} --resume"
+            f"Stopped after {state.done} of {engine.updates} updates. {saver.folder} holds the best policy so far, "
+            f"unchecked. To go on: alula train {saver.folder / RECIPE} --resume{trust}"
         ) from None
-    policy = jax.device_get(learner.policy(state.learning))
-    save(policy)
-    return Pilot(task.interface, policy), state.curves
+    state.best = cluster.fetch(state.learning.policy)
+    saver.save(state, state.best)
+    return state
+
+
+def _finish(
+    recipe: Recipe, index: int, state: Checkpoint, saver: Saver, evaluate: Checker, progress: Progress
+) -> Trained:
+    policy, curves, folder = one_seed(state.best, index), state.curves(index), saver.folders[index]
+    progress("Checking", 0.0)
+    evaluation = evaluate(
+        policy, saver.interface, lambda done: progress("Checking", (index + done) / len(saver.folders))
+    )
+    subtitle = ", ".join(
+        [*(f"{choice.label} {kind}" for kind, choice in recipe.choices.items()), f"seed {recipe.seed}"]
+    )
+    flight = (recipe.airframe, recipe.task.settings.rate) if recipe.flies else None
+    page, metrics = render(evaluation, flight, curves, subtitle), json.dumps(evaluation.to_json(), indent=2) + "\n"
+    publish(folder, {REPORT: page, METRICS: metrics})
+    return Trained(folder, recipe, policy, saver.interface, evaluation, curves)

@@ -49,3 +49,15 @@ def read_weights(path: Path, like: T) -> T:
         if not np.isfinite(tensor).all():
             raise InputError(f"{path}: '{name}' is not finite; {FIX}")
     return unflatten(path, tensors, like)
+
+
+def read_policy(path: Path, like: T) -> T:
+    """The policy alone, to start another training from. No recipe is read, so no code is run."""
+    tensors = {name: tensor for name, tensor in read_tensors(path).items() if name.startswith("policy.")}
+    if _shapes(tensors) != _shapes(_named({"policy": like})):
+        raise InputError(f"{path}: its network is not of this recipe's shape; use the same interface, width and memory")
+    return unflatten(path, tensors, {"policy": like})["policy"]
+
+
+def _shapes(tensors: dict[str, np.ndarray]) -> dict[str, tuple[int, ...]]:
+    return {name: tensor.shape for name, tensor in tensors.items()}

@@ -1,7 +1,7 @@
 """The run folder, and writing into folders without losing anything."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count, takewhile
 from pathlib import Path
@@ -11,6 +11,7 @@ from alula.core.errors import InputError
 FORMAT = 1
 RECIPE, POLICY, CHECKPOINT = "recipe.toml", "policy.safetensors", "checkpoint.safetensors"
 METRICS, CURVES, REPORT = "metrics.json", "training.csv", "report.html"
+PACKAGES, SOURCE = "packages.txt", "source"
 
 
 def default_folders(name: str) -> list[Path]:
@@ -18,15 +19,17 @@ def default_folders(name: str) -> list[Path]:
     return list(takewhile(Path.exists, _numbered(name)))[::-1]
 
 
-def claim(folder: Path | None, name: str, resume: bool = False) -> Path:
-    """An empty folder for a new run: the one given, or the first free one of runs/NAME, runs/NAME-2, …"""
-    # A training that was killed before it wrote its recipe has left no more than this.
-    litter = {POLICY, _partial(POLICY), _partial(RECIPE)} if resume else set()
+def claim(folder: Path | None, name: str, litter: Collection[str] = ()) -> Path:
+    """An empty folder for a new run: the one given, or the first free one of runs/NAME, runs/NAME-2, …
+
+    It may hold the `litter`: files, whole or partial, that the same training left when it was killed.
+    """
+    left = {path for name in litter for path in (Path(name), _partial(Path(name)))}
     try:
         if folder is None:
             Path("runs").mkdir(exist_ok=True)
             return next(filter(_made, _numbered(name)))
-        if folder.exists() and (not folder.is_dir() or any(path.name not in litter for path in folder.iterdir())):
+        if folder.exists() and (not folder.is_dir() or not _holds_only(folder, left)):
             raise InputError(f"{folder}: already holds something; give --out a new or empty folder")
         folder.mkdir(parents=True, exist_ok=True)
         return folder
@@ -43,9 +46,9 @@ def refuse_existing(folder: Path, names: Iterable[str]) -> None:
 def write(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
     """In order. Each file appears whole or not at all, even if the disk fills or the power fails."""
     for name, content in files.items():
-        partial = folder / _partial(name)
+        partial = _partial(folder / name)
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            partial.parent.mkdir(parents=True, exist_ok=True)
             with partial.open("wb") as file:
                 file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
@@ -58,8 +61,13 @@ def write(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
     return [folder / name for name in files]
 
 
-def _partial(name: str) -> str:
-    return f".{name.replace('tfevents', '')}.partial"  # TensorBoard reads any file with that word in its name
+def _partial(path: Path) -> Path:
+    return path.with_name(f".{path.name.replace('tfevents', '')}.partial")  # TensorBoard reads any file so named
+
+
+def _holds_only(folder: Path, files: set[Path]) -> bool:
+    known = files | {parent for path in files for parent in path.parents}
+    return all(path.relative_to(folder) in known for path in folder.rglob("*"))
 
 
 def _numbered(name: str) -> Iterator[Path]:

@@ -1,5 +1,4 @@
 // The 3D replay, on a plain canvas so that it needs no WebGL.
-const element = id => document.getElementById(id);
 const add = (a, b, k = 1) => a.map((value, i) => value + k * b[i]);
 const scaled = (a, k) => a.map(value => value * k);
 const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);

@@ -15,6 +15,7 @@ from pydantic import BeforeValidator, Field
 
 from alula.airframes.schema import GRAVITY, Airframe
 from alula.airframes.statics import analyse
+from alula.core.batch import stack
 from alula.core.chance import Dice
 from alula.core.errors import lookup
 from alula.core.policy import Policy
@@ -33,7 +34,7 @@ from alula.pilots.actuators import Actuators
 from alula.pilots.handling import TOP_SPEED, TOP_YAW_RATE, Handling
 from alula.pilots.loops import approach
 from alula.pilots.pilot import Interface, Setpoint
-from alula.sensors.estimate import QUALITIES, Bias, Errors, EstimateQuality, Estimator
+from alula.sensors.estimate import QUALITIES, Bias, Errors, Estimate, EstimateQuality, Estimator
 from alula.tasks.control.cases import Case, draw_body, draw_ground, draw_path, most_payload
 from alula.tasks.control.path import Path
 
@@ -81,7 +82,7 @@ class PoseSettings(Settings):
 
 class Episode(NamedTuple):
     vehicle: Vehicle
-    taps: Array
+    taps: tuple[Array, ...]
     path: Path
     force: Vec
     wind: Wind | None
@@ -95,7 +96,7 @@ class State(NamedTuple):
     steps: Scalar
     flight: Flight
     memory: Any
-    sent: Array  # the last commands, the newest first
+    sent: tuple[Command, ...]  # the newest first
     gusts: Gusts | None
     bias: Bias
 
@@ -104,7 +105,7 @@ class Pose(Task[Episode, State]):
     """Fly to a setpoint and stay on it.
 
     Goal: position and attitude on a frame that can hold a tilt; position and heading on any other.
-    Observation and action: the interface's. The critic also sees the true errors and the disturbances.
+    Observation and action: the interface's. A critic or a teacher also sees the true errors and the disturbances.
     Reward: the terms of `Weights`.
     Start: a mix of hovers, moving setpoints, distant setpoints and throws, on a randomized vehicle.
     End: failure on a crash, a tumble or a flyaway; otherwise a time limit.
@@ -217,38 +218,41 @@ class Pose(Task[Episode, State]):
             joints=tuple(Joint(angle, 0.0) for angle in command.joints),
             charge=pack.at(level, pack.rotor_current * len(vehicle.rotors) * running) if pack else None,
         )
-        sent = jnp.tile(command.stacked(), (len(episode.taps) - 1, 1))
+        sent = (command,) * (len(episode.taps) - 1)
         gusts = Gusts.draw(dice) if self._windy else None
         bias = self.estimator.draw_bias(dice)
         if offset := self.estimator.offset(bias):  # setpoints are given in the estimate's frame
             episode = episode._replace(path=path._replace(centre=(path.centre + offset.position).raised(-case.below)))
         return World(episode, State(0.0, flight, self.interface.reset(), sent, gusts, bias))
 
-    def observe(self, world: World[Episode, State], noise: Array) -> View:
+    def sense(self, world: World[Episode, State], noise: Array) -> tuple[Estimate, Setpoint]:
+        """All that a pilot is told."""
         episode, state = world
         time, glitch = state.steps * self.vehicle.dt, episode.glitch
         if glitch:
             on = jnp.where((time > GLITCH[0]) & (time < GLITCH[1]), 1.0, 0.0)
             glitch = Errors(*(error * on for error in glitch))
-        setpoint, body = episode.path.at(time), state.flight.body
-        estimate = self.estimator.estimate(state.flight, state.bias, jnp.unstack(noise), glitch)
-        observation, plan = self.interface.observe(state.memory, estimate, setpoint)
+        return self.estimator.estimate(state.flight, state.bias, jnp.unstack(noise), glitch), episode.path.at(time)
+
+    def observe(self, world: World[Episode, State], noise: Array) -> View:
+        episode, body, (estimate, setpoint) = world.episode, world.state.flight.body, self.sense(world, noise)
+        observation, plan = self.interface.observe(world.state.memory, estimate, setpoint)
         hidden = [
             *(setpoint.position - body.position) * 0.3,
             *body.velocity * 0.5,
             *episode.force * (1 / self.vehicle.hover_thrust),
         ]
-        critic = jnp.concatenate([observation, jnp.stack(hidden)])
-        return View({"actor": observation, "critic": critic}, (plan, setpoint))
+        critic = stack([*jnp.unstack(observation), *hidden])
+        return View({"actor": observation, "critic": critic, "teacher": critic}, (plan, setpoint))
 
-    def step(self, world: World[Episode, State], view: View, action: Array, noise: Array) -> tuple[State, Outcome]:
-        (episode, state), (plan, setpoint) = world, view.context
+    def step(self, world: World[Episode, State], context: Any, action: Array, noise: Array) -> tuple[State, Outcome]:
+        (episode, state), (plan, setpoint) = world, context
         vehicle, wind, draws = episode.vehicle, episode.wind, jnp.unstack(noise)
         memory, command = self.interface.act(plan, action)
-        sent, arrived = latency.delay(state.sent, command.stacked(), episode.taps)
+        sent, arrived = latency.delay(state.sent, command, episode.taps)
         gusts = wind.stir(state.gusts, Vec(*draws[-3:])) if wind and state.gusts else None
         around = Surroundings(wind.velocity(gusts) if wind and gusts else None, episode.force, episode.ground)
-        flight = fly(vehicle, state.flight, Command.unstacked(arrived, len(vehicle.rotors)), around)
+        flight = fly(vehicle, state.flight, arrived, around)
         bias = self.estimator.wander(state.bias, draws[: self.estimator.noise_size], episode.drift)
         after = State(state.steps + 1, flight, memory, sent, gusts, bias)
 
@@ -258,10 +262,23 @@ class Pose(Task[Episode, State]):
         failed = ~((miss.norm() < LOST) & (body.rates.norm() < TUMBLING))
         if episode.ground:
             failed |= episode.ground.struck(body, vehicle.gear, vehicle.dt)
-        previous = Command.unstacked(state.sent[0], len(vehicle.rotors))
-        rewards = self.rewards(body, setpoint, miss, angle, jax.tree.map(jnp.subtract, command, previous))
+        rewards = self.rewards(body, setpoint, miss, angle, jax.tree.map(jnp.subtract, command, state.sent[0]))
         metrics: dict[str, Scalar] = {"position_error": miss.norm(), "attitude_error": angle.norm()}
         return after, Outcome(rewards, failed, after.steps * vehicle.dt >= episode.duration, metrics)
+
+    def sees_only_what_is_on_board(self) -> bool:
+        """False if a subclass has changed the policy's observation here, instead of in the interface."""
+        if type(self).observe is Pose.observe:
+            return True
+
+        def program(observe: Any) -> str:
+            def actor(world: World, noise: Array) -> Array:
+                return observe(self, world, noise).observations["actor"]
+
+            return jax.jit(actor).lower(world, np.zeros(self.noise_size, np.float32)).as_text()
+
+        world = jax.eval_shape(self.reset, np.zeros(2, np.uint32))
+        return program(type(self).observe) == program(Pose.observe)
 
     def scene(self, world: World[Episode, State]) -> tuple[Body, list[Scalar], Vec]:
         """What to draw: the body, the joints' angles, and the setpoint's position."""

@@ -1,0 +1,38 @@
+"""How much a result depends on its seed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from alula.assess.evaluation import Evaluation
+from alula.assess.scores import Scores
+
+
+@dataclass(frozen=True)
+class Spread:
+    evaluations: list[Evaluation | Scores]
+
+    @property
+    def passed(self) -> bool:
+        return all(evaluation.passed for evaluation in self.evaluations)
+
+    @property
+    def verdict(self) -> str:
+        failed = [str(evaluation.seed) for evaluation in self.evaluations if not evaluation.passed]
+        count = len(self.evaluations)
+        return f"{count - len(failed)} of {count} seeds passed." + (f" Failed: {', '.join(failed)}." if failed else "")
+
+    @property
+    def metrics(self) -> dict[str, dict[str, float]]:
+        """Each of the policy's metrics, over the seeds."""
+        rows = [evaluation.policy.metrics for evaluation in self.evaluations]
+        columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        return {
+            name: {"mean": each.mean(), "deviation": each.std(ddof=1), "lowest": each.min(), "highest": each.max()}
+            for name, each in columns.items()
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        seeds = [evaluation.seed for evaluation in self.evaluations]
+        return {"seeds": seeds, "passed": self.passed, "verdict": self.verdict, "policy": self.metrics}

@@ -1,0 +1,110 @@
+"""Stepping a batch of worlds one call at a time, for a caller on the host that chooses the actions."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from alula.core import noise
+from alula.core.batch import Packed
+from alula.core.episodes import Stock, blank, restart
+from alula.core.rollout import Worlds
+from alula.core.spatial import finite, total
+from alula.core.task import Task, World
+
+
+class Seen(NamedTuple):
+    observation: Any
+    mask: Any
+
+
+class Step(NamedTuple):
+    """Each has the batch axis last."""
+
+    seen: Seen
+    reward: Any
+    failed: Any
+    timed_out: Any  # never together with `failed`
+    figures: dict[str, Any]  # the metrics and the reward's terms
+    final: Any = None  # the observation before any restart in this same step
+
+
+class _Carry(NamedTuple):
+    worlds: Worlds
+    stock: Stock
+    context: Packed
+    keys: Array  # of this step's noise
+    ended: Array
+
+
+class Stepper:
+    """An episode that ends restarts in the "next" step, whose action it ignores; in the "same" step; or "never"."""
+
+    def __init__(self, task: Task, count: int, restarting: str) -> None:
+        self._task, self._count = task, count
+        self._reset = jax.jit(partial(_reset, task), donate_argnums=0)
+        self._step = jax.jit(partial(_step, task, restarting), donate_argnums=0)
+        self._carry: _Carry | None = None
+
+    @property
+    def started(self) -> bool:
+        return self._carry is not None
+
+    def reset(self, rng: np.random.Generator, chosen: np.ndarray) -> Seen:
+        """The chosen worlds; all of them, the first time."""
+        keys = rng.integers(2**32, size=(2, 2, self._count), dtype=np.uint32)
+        if self._carry is None:
+            chosen, worlds = np.ones(self._count, bool), jax.device_get(blank(self._task, count=self._count))
+            context = jax.eval_shape(partial(_observe, self._task), worlds, keys[0])[0]
+            context = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), context)
+            self._carry = _Carry(worlds, Stock.empty(worlds, rng), context, keys[0], chosen)
+        self._carry, seen = self._reset(self._carry, chosen, keys)
+        return seen.fetch()
+
+    def step(self, actions: np.ndarray) -> Step:
+        """`actions` has a row for each world."""
+        self._carry, step = self._step(self._carry, actions)
+        return step.fetch()
+
+    def worlds(self) -> list[World]:
+        assert self._carry is not None
+        worlds = World(self._carry.worlds.episode.fetch(), self._carry.worlds.state.fetch())
+        return [jax.tree.map(lambda leaf, index=index: leaf[..., index], worlds) for index in range(self._count)]
+
+
+def _observe(task: Task, worlds: Worlds, keys: Array) -> tuple[Packed, Seen]:
+    view = jax.vmap(task.observe, -1, -1)(worlds.unpack(), noise.normal(keys.T, task.noise_size))
+    return Packed.of(view.context, keys.shape[-1]), Seen(finite(view.observations["actor"]), view.mask)
+
+
+def _reset(task: Task, carry: _Carry, chosen: Array, keys: Array) -> tuple[_Carry, Packed[Seen]]:
+    stock = carry.stock._replace(keys=jnp.where(chosen, keys[0], carry.stock.keys), used=carry.stock.used | chosen)
+    worlds, stock = restart(task, carry.worlds, stock, chosen)
+    keys = jnp.where(chosen, keys[1], carry.keys)
+    context, seen = _observe(task, worlds, keys)
+    return _Carry(worlds, stock, context, keys, carry.ended & ~chosen), Packed.of(seen)
+
+
+def _step(task: Task, restarting: str, carry: _Carry, actions: Array) -> tuple[_Carry, Packed[Step]]:
+    worlds, stock, context, keys, waiting = carry
+    actions, draws = jax.vmap(task.actions.clipped, 0, -1)(actions), noise.normal(keys.T, task.noise_size)
+    state, outcome = jax.vmap(task.step, -1, -1)(worlds.unpack(), context.unpack(), actions, draws)
+    worlds, keys = worlds._replace(state=Packed.of(state, len(waiting))), noise.fold(keys.T, 0).T
+
+    # A world that is no longer finite has failed, and must not poison a learner with its last step.
+    reward, terms = total(outcome.rewards.values()), {f"reward/{name}": term for name, term in outcome.rewards.items()}
+    failed = outcome.failed | ~jnp.isfinite(reward)
+    results = finite(reward), failed, outcome.timed_out & ~failed, jax.tree.map(finite, outcome.metrics | terms)
+    if restarting == "next":
+        worlds, stock = restart(task, worlds, stock, waiting)
+        results = jax.tree.map(lambda values: jnp.where(waiting, jnp.zeros_like(values), values), results)
+    ended, (context, seen), final = results[1] | results[2], _observe(task, worlds, keys), None
+    if restarting == "same":
+        (worlds, stock), final = restart(task, worlds, stock, ended), seen.observation
+        context, seen = lax.cond(ended.any(), lambda: _observe(task, worlds, keys), lambda: (context, seen))
+    return _Carry(worlds, stock, context, keys, ended), Packed.of(Step(seen, *results, final))

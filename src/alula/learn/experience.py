@@ -1,0 +1,132 @@
+"""Gathering a window of steps, with episodes that restart as they end.
+
+A world whose episode has ended idles for one step before it restarts. So what follows any live step is always
+that same episode's next observation, even at a time limit.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import Bool, Float
+
+from alula.core import noise
+from alula.core.batch import Packed
+from alula.core.episodes import Stock, blank, observation_sizes, restart
+from alula.core.policy import Policy
+from alula.core.rollout import Worlds
+from alula.core.spatial import finite, total
+from alula.core.task import Outcome, Task, View, World
+from alula.learn import team
+from alula.learn.learner import Figures
+
+# From a policy's outputs, what it saw, and one more standard normal number than there are outputs: the action to take,
+# and a note to keep with it.
+Explore = Callable[[Array, "Sight", Array], tuple[Array, Any]]
+
+
+class Episodes(NamedTuple):
+    worlds: Worlds
+    stock: Stock
+    ended: Bool[Array | np.ndarray, " worlds"]
+    earned: Float[Array | np.ndarray, " worlds"]  # in this episode so far
+    returned: Float[Array | np.ndarray, " worlds"]  # by the last episode to end; NaN before the first
+
+    @staticmethod
+    def begin(task: Task, policy: Policy, count: int, rng: np.random.Generator) -> "Episodes":
+        worlds, zeros = blank(task, count=count, hidden=policy.hidden_size), np.zeros(count, np.float32)
+        return Episodes(worlds, Stock.empty(worlds, rng), zeros == 0, zeros, zeros + np.nan)
+
+
+class Sight(NamedTuple):
+    observation: Array  # the policy's
+    privileged: Array  # a critic's: the "critic" group if there is one, and the policy's hidden state
+    hidden: Array
+    mask: Array | None
+    advice: Array | None
+
+    @staticmethod
+    def of(policy: Policy, view: View, hidden: Array) -> "Sight":
+        observation = finite(view.observations[policy.sees])
+        privileged = finite(view.observations["critic"]) if "critic" in view.observations else observation
+        privileged = jnp.concatenate([privileged, hidden]) if len(hidden) else privileged
+        return Sight(observation, privileged, hidden, view.mask, None if view.advice is None else finite(view.advice))
+
+
+class Steps(NamedTuple):
+    """Each is `steps ... worlds`."""
+
+    sight: Sight
+    action: Array
+    note: Any
+    reward: Array
+    failed: Array
+    timed_out: Array
+    live: Array  # false for the steps of a world that idles, which mean nothing
+
+
+def gather(
+    task: Task, policy: Policy, episodes: Episodes, key: Array, horizon: int, explore: Explore
+) -> tuple[Episodes, Steps, Figures]:
+    """Every world takes `horizon` steps."""
+    task, keys = task.tuned(policy.tuning), team.world_keys(key, len(episodes.ended))
+
+    def act(world: World, hidden: Array, chance: Array, whim: Array) -> tuple[Any, ...]:
+        view = task.observe(world, chance)
+        sight = Sight.of(policy, view, hidden)
+        hidden, outputs = policy(hidden, sight.observation)
+        action, note = explore(outputs, sight, whim)
+        return *task.step(world, view.context, action, chance), hidden, (sight, action, note)
+
+    def advance(episodes: Episodes, step: Array) -> tuple[Episodes, tuple[Steps, Outcome]]:
+        worlds, stock, idle, earned, returned = episodes
+        for_task, for_policy = noise.fold(keys, 2 * step), noise.fold(keys, 2 * step + 1)
+        draws = noise.normal(for_task, task.noise_size), noise.normal(for_policy, task.actions.outputs + 1)
+        state, outcome, hidden, chosen = jax.vmap(act, -1, -1)(worlds.unpack(), worlds.hidden, *draws)
+        reward = total(outcome.rewards.values())
+        outcome = outcome._replace(failed=outcome.failed | ~jnp.isfinite(reward))
+        ends = ~idle & (outcome.failed | outcome.timed_out)
+        earned = jnp.where(idle, 0.0, earned + finite(reward))
+        worlds, stock = restart(task, Worlds(worlds.episode, Packed.of(state, len(idle)), hidden), stock, idle)
+        after = Episodes(worlds, stock, ends, earned, jnp.where(ends, earned, returned))
+        return after, (Steps(*chosen, finite(reward), outcome.failed, outcome.timed_out, ~idle), outcome)
+
+    episodes, (steps, outcomes) = lax.scan(advance, episodes, jnp.arange(horizon))
+    returned = episodes.returned[None]
+    return episodes, steps, summarize(outcomes, steps.live) | {"return": team.mean(returned, ~jnp.isnan(returned))}
+
+
+def look(task: Task, policy: Policy, worlds: Worlds, keys: noise.Keys) -> Sight:
+    """What is seen of the worlds now: after a window, what follows its last step."""
+
+    def look_one(world: World, hidden: Array, chance: Array) -> Sight:
+        return Sight.of(policy, task.tuned(policy.tuning).observe(world, chance), hidden)
+
+    return jax.vmap(look_one, -1, -1)(worlds.unpack(), worlds.hidden, noise.normal(keys, task.noise_size))
+
+
+def critic_inputs(task: Task, policy: Policy) -> int:
+    sizes = observation_sizes(task)
+    return sizes.get("critic", sizes[policy.sees]) + policy.hidden_size
+
+
+def summarize(outcomes: Outcome, live: Array) -> Figures:
+    """Means per step, and how many episodes failed or were not finite."""
+    reward = total(outcomes.rewards.values())
+    named = {
+        "reward": reward,
+        **outcomes.metrics,
+        **{f"reward/{name}": term for name, term in outcomes.rewards.items()},
+    }
+    counts = {"failures": outcomes.failed, "non_finite": ~jnp.isfinite(reward)}
+    counts = {name: (flags & live).any(0).sum(dtype=float) * lax.axis_size(team.AXIS) for name, flags in counts.items()}
+    return team.mean(jax.tree.map(finite, named), live) | team.average(counts)
+
+
+def rescaled(policy: Policy, observations: Array, live: Array) -> Policy:
+    """The policy, with its scaling told of these observations."""
+    return replace(policy, scaling=team.track(policy.scaling, observations, live)) if policy.scaling else policy

@@ -1,0 +1,108 @@
+"""Proximal policy optimization (Schulman et al., 2017), for any kind of action, with or without memory."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from pydantic import Field
+
+from alula.core.policy import Policy
+from alula.learn import team
+from alula.learn.adam import ADAM
+from alula.learn.critic import CriticSettings, Units, lambda_returns
+from alula.learn.distribution import Distribution
+from alula.learn.experience import Episodes, Sight, Steps, critic_inputs, gather, look, rescaled
+from alula.learn.learner import Figures, Learner, Learning
+from alula.learn.minibatches import MinibatchSettings, each_step, outputs_over, sweep
+from alula.networks.mlp import MLP
+
+
+class PpoSettings(MinibatchSettings, CriticSettings):
+    trace: float = Field(0.9, ge=0, le=1)
+    """The λ of generalized advantage estimation."""
+    clip: float = Field(0.2, gt=0, le=1)
+    """How far from 1 the ratio of an action's new and old probabilities still counts."""
+    entropy: float = Field(0.01, ge=0)
+    """The weight of its bonus at the start; it falls to zero."""
+    spread: float = Field(0.4, gt=0, le=2)
+    """The standard deviation of continuous actions at the start; it is learned."""
+
+
+class Common(NamedTuple):
+    log_spreads: Array | np.ndarray
+    critic: MLP
+    units: Units
+    moments: Any
+
+
+class Ppo(Learner):
+    defaults: ClassVar[PpoSettings] = PpoSettings(updates=200)
+    on_gpu: ClassVar[dict[str, Any]] = {"worlds": 4096}
+
+    settings: PpoSettings
+
+    def divides(self, policy: Policy, worlds: int) -> bool:
+        return self.settings.divides(policy, worlds)
+
+    def begin(self, policy: Policy, rng: np.random.Generator) -> Learning[Common, Episodes]:
+        episodes, inputs = (
+            Episodes.begin(self.task, policy, self.settings.worlds, rng),
+            critic_inputs(self.task, policy),
+        )
+        log_spreads = np.full(self.task.actions.continuous, np.log(self.settings.spread), np.float32)
+        critic = self.settings.critic(inputs, rng)
+        moments = ADAM.begin((policy.network, log_spreads, critic))
+        return Learning(policy, Common(log_spreads, critic, Units.blank(inputs), moments), episodes)
+
+    def update(self, learning: Learning[Common, Episodes], key: Array, progress: Array) -> tuple[Learning, Figures]:
+        policy, (log_spreads, critic, units, moments), episodes = learning
+        task, settings, (gather_key, look_key, order_key) = self.task, self.settings, jax.random.split(key, 3)
+
+        def explore(outputs: Array, sight: Sight, normals: Array) -> tuple[Array, tuple[Array, Array]]:
+            chances = Distribution.of(task.actions, outputs, sight.mask, jnp.asarray(log_spreads))
+            drawn = chances.sample(normals)
+            return task.actions.clipped(drawn), (drawn, chances.log_probability(drawn))
+
+        episodes, steps, figures = gather(task, policy, episodes, gather_key, settings.horizon, explore)
+        units = units.after(steps)
+        last = look(task, policy, episodes.worlds, team.world_keys(look_key, len(episodes.ended))).privileged
+        seen = each_step(units.seen.standardize)(jnp.concatenate([steps.sight.privileged, last[None]]))
+        values = jax.lax.map(jax.vmap(critic, -1, -1), seen)[:, 0]
+        rewards = steps.reward / units.of_value(settings.discount)
+        returns = lambda_returns(rewards, values[1:], steps.failed, steps.timed_out, settings.discount, settings.trace)
+        advantages = returns - values[:-1]
+        advantages -= team.mean(advantages, steps.live)
+        advantages /= jnp.sqrt(team.mean(advantages**2, steps.live)) + 1e-8
+
+        def loss(weights: tuple[Any, Array, MLP], part: tuple[Steps, Array, Array, Array]) -> tuple[Array, Array]:
+            (network, log_spreads, critic), (steps, seen, returns, advantages) = weights, part
+
+            def judge(outputs: Array, mask: Array | None, drawn: Array) -> tuple[Array, Array]:
+                chances = Distribution.of(task.actions, outputs, mask, log_spreads)
+                return chances.log_probability(drawn), chances.entropy()
+
+            outputs, (drawn, before) = outputs_over(replace(policy, network=network), steps), steps.note
+            now, entropy = each_step(judge)(outputs, steps.sight.mask, drawn)
+            ratio = jnp.exp(jnp.clip(now - before, -10, 10))
+            gain = jnp.minimum(ratio * advantages, jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip) * advantages)
+            miss = each_step(critic)(seen)[:, 0] - returns
+            losses = 0.5 * miss**2 - gain - settings.entropy * (1 - progress) * entropy
+            return (losses * steps.live).mean(), ((ratio - 1 - jnp.log(ratio)) * steps.live).mean()
+
+        def improve(carry: tuple[Any, Any], part: tuple[Steps, Array, Array, Array]) -> tuple[tuple[Any, Any], Array]:
+            weights, moments = carry
+            gradient, divergence = jax.grad(loss, has_aux=True)(weights, part)
+            return ADAM.descend(weights, gradient, moments, settings.rate(progress)), divergence
+
+        start, window = ((policy.network, log_spreads, critic), moments), (steps, seen[:-1], returns, advantages)
+        (weights, moments), divergences = sweep(improve, start, window, order_key, settings, policy)
+        network, log_spreads, critic = weights
+        network = settings.once_warm(progress, network, policy.network)
+        policy = rescaled(replace(policy, network=network), steps.sight.observation, steps.live)
+        figures["divergence"] = team.average(divergences.mean())
+        if task.actions.continuous:
+            figures["spread"] = jnp.exp(log_spreads).mean()
+        return Learning(policy, Common(log_spreads, critic, units, moments), episodes), figures

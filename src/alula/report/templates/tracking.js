@@ -1,0 +1,18 @@
+// Plots of the chosen flight.
+function plotFlight() {
+  const track = chosenTrack(), dx = data.dt;
+  const column = (rows, i, origin = 0) => rows.map(row => row[i] - origin);
+  const errors = (key, factor) =>
+    Object.entries(data.tracks).map(([name, cases]) => ({ name, dx, y: scaled(cases[element("case").value][key], factor) }));
+  plot("position", "Position and setpoint (dotted), m", "s", ["x", "y", "z"].flatMap((name, i) => [
+    { name, dx, y: column(track.position, i, track.setpoint[0][i]), line: { color: COLOURS[i] } },
+    { dx, y: column(track.setpoint, i, track.setpoint[0][i]), line: { color: COLOURS[i], dash: "dot" }, showlegend: false },
+  ]));
+  plot("position-error", "Position error, cm", "s", errors("position_error", 100), "log");
+  plot("attitude-error", "Attitude or heading error, °", "s", errors("attitude_error", 180 / Math.PI));
+  plot("joints", "Joint angles, °", "s",
+    track.joints[0].map((_, i) => ({ name: `joint ${i + 1}`, dx, y: scaled(column(track.joints, i), 180 / Math.PI) })));
+}
+
+plotFlight();
+for (const id of ["pilot", "case"]) element(id).addEventListener("change", plotFlight);

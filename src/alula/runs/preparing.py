@@ -1,0 +1,78 @@
+"""From a recipe to a learner and its first policies, or to the reason why they do not fit together."""
+
+from dataclasses import replace
+from typing import Any
+
+from alula.core.conformance import require_protocol
+from alula.core.episodes import blank_view, observation_sizes
+from alula.core.errors import InputError
+from alula.core.policy import Policy
+from alula.core.task import Task
+from alula.learn.advised import Advised
+from alula.learn.learner import Learner
+from alula.pilots.pilot import Pilot
+from alula.runs.checking import geometric_pilot
+from alula.runs.recipe import Recipe
+from alula.runs.registry import LEARNERS
+from alula.runs.run import find_run, load
+from alula.store.arrays import read_policy
+from alula.store.folder import POLICY
+from alula.tasks.control.instructed import Instructed
+from alula.tasks.control.pose import Pose
+
+
+def prepare(recipe: Recipe, task: Task, trust: bool) -> tuple[Learner, list[Policy]]:
+    """There is a policy for each seed."""
+    settings, task = recipe.learner.settings, task.for_training()
+    if any(choice.source for choice in recipe.choices.values()):
+        require_protocol(task)
+    if isinstance(task, Pose) and not task.sees_only_what_is_on_board():
+        raise InputError(
+            f"{recipe.task.label}.observe changes the 'actor' observation, with what the vehicle may not have on "
+            "board. Change it in an interface's observe, or put true state in the 'critic' or 'teacher' group"
+        )
+    policies = [each.build_policy(task) for each in recipe.each_seed()]
+    if settings.start:
+        policies = [read_policy(find_run(settings.start) / POLICY, policies[0])] * recipe.seeds
+    if "teacher" in type(settings).model_fields:
+        task, tuning = _taught(recipe, task, settings.teacher, trust)
+        if tuning is not None and tuning.shape == policies[0].tuning.shape:
+            policies = [replace(policy, tuning=tuning) for policy in policies]
+    if objection := recipe.learner.kind.objection(task, policies[0]):
+        others = [name for name, kind in LEARNERS.items() if not kind.objection(task, policies[0])]
+        raise InputError(
+            f"{recipe.learner.label} {objection}; for {recipe.task.label}, use --algo {' or '.join(others)}"
+        )
+    return recipe.learner.kind(task, settings), policies
+
+
+def _taught(recipe: Recipe, task: Task, name: str | None, trust: bool) -> tuple[Task, Any]:
+    """The task with its teacher's advice, and the teacher's tuning, which the student takes over."""
+    if name is None and blank_view(task).advice is not None:
+        return task, None
+    if isinstance(task, Pose):
+        return _instructed(recipe, task, name or "geometric", trust)
+    baselines = task.baselines()
+    if name is None:
+        return (Advised(task, next(iter(baselines.values()))) if baselines else task), None
+    if name in baselines:
+        return Advised(task, baselines[name]), None
+    run = load(name, trust)
+    theirs, sees = run.recipe.build_task(), run.policy.sees
+    if (theirs.actions, observation_sizes(theirs)[sees]) != (task.actions, observation_sizes(task).get(sees)):
+        raise InputError(f"learner.teacher: {name} has other observations or actions than {recipe.task.label}")
+    return Advised(task, run.policy), run.policy.tuning
+
+
+def _instructed(recipe: Recipe, task: Pose, name: str, trust: bool) -> tuple[Task, Any]:
+    teacher: Pilot = geometric_pilot(recipe)
+    if name != "geometric":
+        run = load(name, trust)
+        teacher, theirs = run.pilot, run.recipe
+        if (theirs.layout, theirs.task.settings.rate) != (recipe.layout, recipe.task.settings.rate):
+            raise InputError(f"learner.teacher: {name} flies other rotors or joints, or at another rate")
+    if type(teacher.interface) is type(task.interface):
+        return Advised(task, teacher.policy), teacher.policy.tuning
+    if teacher.policy.sees != "actor":
+        raise InputError(f"learner.teacher: {name} is privileged, so the student needs the same interface")
+    return Instructed(task, teacher.policy, teacher.interface), teacher.policy.tuning

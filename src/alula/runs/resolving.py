@@ -1,0 +1,199 @@
+"""From names, files and `--set` to a recipe."""
+
+from collections.abc import Mapping
+from dataclasses import MISSING, fields
+from functools import cache
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import jax
+from pydantic import Field, create_model
+
+from alula.airframes.files import PRESETS, load_airframe, parse_airframe
+from alula.airframes.schema import Airframe
+from alula.assess.check import CheckSettings
+from alula.assess.scores import ScoreSettings
+from alula.core.errors import InputError, lookup
+from alula.core.settings import Settings, read_toml
+from alula.core.task import Task
+from alula.learn.learner import Learner
+from alula.networks.choice import NetworkSettings
+from alula.pilots.pilot import Interface
+from alula.runs.overrides import assign, full_key
+from alula.runs.recipe import Choice, Recipe
+from alula.runs.registry import GPU_DEFAULTS, INTERFACES, LEARNER_DEFAULTS, LEARNERS, TASKS
+from alula.runs.sources import Source, is_source, load_source, name_of
+from alula.store.folder import FORMAT
+from alula.tasks.control.pose import Pose
+
+CHOICES: dict[str, tuple[type, Mapping[str, Any]]] = {
+    "task": (Task, TASKS),
+    "interface": (Interface, INTERFACES),
+    "learner": (Learner, LEARNERS),
+}
+FLIGHT = {"interface": "residual", "airframe": "crazyflie"}
+EARLIER_RUNS = ("start", "teacher")  # the learners' settings that may name one
+
+Name = str | Path | type
+
+
+class Outline(Settings):
+    """A recipe file's top level. Each choice is a name, or a table of its `name` and settings."""
+
+    format: int = Field(FORMAT, ge=1)
+    seed: int = Field(0, ge=0, lt=2**62)
+    """A whole number; the same seed gives the same policy."""
+    seeds: int = Field(1, ge=1, le=256)
+    """How many to train, counting up from `seed`."""
+    task: Any
+    """Its name, as in task = "pose"."""
+    interface: Any = None
+    learner: Any = None
+    network: dict[str, Any] | None = None
+    check: dict[str, Any] = Field(default_factory=dict)
+    airframe: Any = None
+
+
+def read_recipe(path: Path, trust: bool = False) -> Recipe:
+    return _parse(_read(path, trust), str(path), {})
+
+
+def changed(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
+    """With these settings, by their dotted keys."""
+    return _parse(recipe.to_table(), "--set", settings) if settings else recipe
+
+
+def resolve(
+    task: Name,
+    airframe: str | Path | Airframe | None = None,
+    interface: Name | None = None,
+    algo: Name | None = None,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seeds: int | None = None,
+    trust: bool = False,
+) -> Recipe:
+    """From a task or a recipe file, with whatever else is given taking its place."""
+    source = name if (name := _name("task", task)).lower().endswith(".toml") else ""
+    table = _read(Path(source), trust) if source else {"task": name}
+    table = Outline.parse(table, source).model_dump(exclude_none=True)
+    # What the learner had only by default follows a change of interface or rate.
+    learner, defaults = _named(table.get("learner", {})), _learner_defaults(table, _choose(dict(table), source))
+    table["learner"] = {key: value for key, value in learner.items() if defaults.get(key) != value}
+    for kind, given in (("interface", interface), ("learner", algo)):
+        if given is not None and _name(kind, given) != _named(table.get(kind, {})).get("name"):
+            table[kind] = _name(kind, given)
+    if isinstance(airframe, Airframe):
+        table["airframe"], airframe = airframe.model_dump(mode="json", exclude_none=True), None
+    others = {"airframe": airframe, "seed": seed, "seeds": seeds}
+    return _parse(table | {key: value for key, value in others.items() if value is not None}, source, settings or {})
+
+
+def _name(kind: str, given: Name) -> str:
+    if not isinstance(given, type):
+        return str(given)
+    return next((name for name, known in CHOICES[kind][1].items() if known is given), None) or name_of(given)
+
+
+def _read(path: Path, trust: bool) -> dict[str, Any]:
+    """A recipe file's table. The paths in it start from its own folder."""
+    table = read_toml(path)
+    if "rotor" in table:
+        raise InputError(f"{path}: this is an airframe, not a recipe; use: alula train pose --airframe {path}")
+    if isinstance(table.get("format"), int) and table["format"] > FORMAT:
+        raise InputError(f"{path}: format {table['format']} is newer than this Alula's, {FORMAT}; upgrade Alula")
+    if isinstance(table.get("airframe"), str) and table["airframe"].lower() not in PRESETS:
+        table["airframe"] = path.parent / table["airframe"]
+    for kind in CHOICES.keys() & table.keys():
+        choice = table[kind] = _named(table[kind])
+        if is_source(choice.get("name")):
+            choice["name"] = str(path.parent / choice["name"])
+            if not trust:
+                raise InputError(
+                    f"{path}: its {kind} is Python code, {choice['name']}. Read that, then add --trust to run it"
+                )
+        for key in EARLIER_RUNS if kind == "learner" else ():
+            if isinstance(choice.get(key), str) and (path.parent / choice[key]).is_dir():
+                choice[key] = str(path.parent / choice[key])
+    return table
+
+
+def _named(choice: Any) -> dict[str, Any]:
+    return dict(choice) if isinstance(choice, dict) else {"name": choice}
+
+
+def _choose(table: dict[str, Any], source: str) -> dict[str, tuple[Any, Source | None]]:
+    """Each choice's class. It completes the table with the default names."""
+
+    def find(kind: str, default: str | None = None) -> tuple[Any, Source | None]:
+        table[kind] = {"name": default} | _named(table.get(kind, {}))
+        name, (base, registry) = table[kind]["name"], CHOICES[kind]
+        own = load_source(name, base) if is_source(name) else None
+        return (own.kind if own else lookup(kind, name, registry)), own
+
+    chosen = {"task": find("task")}
+    task = chosen["task"][0]
+    flies = issubclass(task, Pose)
+    if foreign := table.keys() & ({"network"} if flies else FLIGHT):
+        why = "takes its network from its interface" if flies else "is not a flight task"
+        raise InputError(": ".join(filter(None, [source, f"{task.__name__} {why}, so leave out the {min(foreign)}"])))
+    if flies:
+        chosen["interface"] = find("interface", FLIGHT["interface"])
+    return chosen | {"learner": find("learner", "apg" if task.differentiable else "ppo")}
+
+
+def _learner_defaults(table: Mapping[str, Any], chosen: Mapping[str, tuple[Any, Any]]) -> dict[str, Any]:
+    """The learner's defaults, which depend on the machine and on the rest of the recipe."""
+    learner, interface = chosen["learner"][0], chosen.get("interface", [object])[0]
+
+    def tuned(defaults: Mapping[tuple[str, str], dict[str, Any]]) -> dict[str, Any]:
+        pairs = (pair for pair in defaults if issubclass(interface, INTERFACES[pair[0]]))
+        return next((defaults[pair] for pair in pairs if issubclass(learner, LEARNERS[pair[1]])), {})
+
+    defaults = learner.defaults.model_dump(exclude_none=True) | tuned(LEARNER_DEFAULTS)
+    if jax.default_backend() == "gpu":
+        defaults |= learner.on_gpu | tuned(GPU_DEFAULTS)
+    rate = _named(table["task"]).get("rate")
+    if "interface" in chosen and issubclass(learner, LEARNERS["apg"]) and isinstance(rate, int):
+        defaults["horizon"] = defaults["horizon"] * rate // 100  # as many seconds
+    return defaults
+
+
+@cache
+def _settings_type(kind: Any) -> type[Settings]:
+    """A task that declares no `settings` has those of its fields that hold a number, a flag or a word."""
+    if issubclass(kind, Learner):
+        return type(kind.defaults)
+    if hasattr(kind, "settings"):
+        return kind.settings
+    hints = get_type_hints(kind)
+    plain = (each for each in fields(kind) if each.init and hints[each.name] in (bool, int, float, str))
+    table: dict[str, Any] = {f.name: (hints[f.name], ... if f.default is MISSING else f.default) for f in plain}
+    return create_model(kind.__name__, __base__=Settings, **table)
+
+
+def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -> Recipe:
+    table = Outline.parse(table, source).model_dump(exclude_none=True)
+    chosen = _choose(table, source)
+    types = {kind: _settings_type(found) for kind, (found, _) in chosen.items()}
+    if "interface" in chosen:
+        types |= {"check": CheckSettings, "airframe": Airframe}
+        if not isinstance(airframe := table.get("airframe", FLIGHT["airframe"]), dict):
+            table["airframe"] = load_airframe(str(airframe)).model_dump(mode="json", exclude_none=True)
+    else:
+        types |= {"network": NetworkSettings, "check": ScoreSettings}
+    for key, value in settings.items():
+        assign(table, full_key(key, types), str(value) if isinstance(value, Path) else value)
+
+    source = " with ".join(filter(None, dict.fromkeys([source, "--set" if settings else ""])))
+    table["learner"] = _learner_defaults(table, chosen) | table["learner"]
+    names, outline = {kind: table[kind].pop("name") for kind in chosen}, Outline.parse(table, source)
+    parsed = {
+        key: (parse_airframe if kind is Airframe else kind.parse)(table.get(key, {}), source, (key,))
+        for key, kind in types.items()
+    }
+    choices = {
+        kind: Choice(own.name if own else names[kind], found, parsed.pop(kind), own)
+        for kind, (found, own) in chosen.items()
+    }
+    return Recipe(outline.seed, outline.seeds, choices, parsed)

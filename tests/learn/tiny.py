@@ -1,0 +1,115 @@
+"""Tasks small enough that the best policy is known."""
+
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+
+from alula import Actions, Outcome, Task, View, World
+
+
+class Tiny(Task):
+    """Its action is a number, or with `discrete` a choice between -1 and 1."""
+
+    differentiable: ClassVar[bool] = True
+    discrete: bool = False
+
+    @property
+    def actions(self):
+        return Actions(choices=(2,)) if self.discrete else Actions(1)
+
+    def lean(self, action):
+        return 2 * action[0] - 1 if self.discrete else action[0]
+
+
+class Aim(Tiny):
+    """Match a number that is shown in large units, for a reward in small ones."""
+
+    def reset(self, key):
+        return World(jax.random.uniform(key, minval=-0.8, maxval=0.8), ())
+
+    def observe(self, world, noise):
+        return View({"actor": jnp.array([5000 + 1000 * world.episode])})
+
+    def step(self, world, context, action, noise):
+        miss = jnp.abs(self.lean(action) - (jnp.sign(world.episode) if self.discrete else world.episode))
+        return (), Outcome({"aim": -1e-3 * miss**2}, True, False, {"miss": miss})
+
+
+class Patience(Tiny):
+    """Leaning right takes 3 and ends the episode. Leaning left earns 1, and is worth 10 at a discount of 0.9.
+
+    Every episode is cut after one step. So left is best only if a time limit is followed by the value of the final
+    observation, which is not that of the next episode: nine in ten start poor, and earn nothing whatever they do.
+    With `fatal`, the same ending is a failure, and right is best.
+    """
+
+    fatal: bool = False
+
+    def reset(self, key):
+        return World((), jax.random.uniform(key) < 0.1)
+
+    def observe(self, world, noise):
+        return View({"actor": world.state[None].astype(float)})
+
+    def step(self, world, context, action, noise):
+        takes = self.lean(action) > 2 * jax.scipy.special.ndtr(noise[0]) - 1
+        reward = jnp.where(world.state, jnp.where(takes, 3.0, 1.0), 0.0)
+        return world.state, Outcome({"pay": reward}, takes | self.fatal, True, {})
+
+    @property
+    def noise_size(self):
+        return 1
+
+
+class Recall(Tiny):
+    """A sign is shown at the first step, and asked for at the fourth. A teacher sees it throughout."""
+
+    def reset(self, key):
+        return World(jnp.sign(jax.random.normal(key)), 0)
+
+    def observe(self, world, noise):
+        sign, clock = world.episode, world.state / 3
+        return View({"actor": jnp.array([sign * (clock == 0), clock]), "teacher": jnp.array([sign, clock])})
+
+    def step(self, world, context, action, noise):
+        asked, agreement = world.state == 3, self.lean(action) * world.episode
+        return world.state + 1, Outcome({"answer": asked * agreement}, asked, False, {"success": agreement > 0})
+
+
+class Doors(Task):
+    """Two steps, each through one of four doors. The higher pays more, but some are locked, and those pay most."""
+
+    @property
+    def actions(self):
+        return Actions(choices=(4,))
+
+    def reset(self, key):
+        return World((jax.random.uniform(key, (2, 4)) < 0.5).at[:, 0].set(True), 0)
+
+    def observe(self, world, noise):
+        return View({"actor": jnp.array([1.0 * world.state])}, mask=world.episode[world.state])
+
+    def step(self, world, context, action, noise):
+        door, unlocked = action[0].astype(int), world.episode[world.state]
+        metrics = {"success": door == (jnp.arange(4) * unlocked).max(), "trespass": ~unlocked[door]}
+        pay = jnp.where(unlocked[door], door, 100.0)
+        return world.state + 1, Outcome({"pay": pay}, world.state == 1, False, metrics)
+
+
+class Mixed(Task):
+    """A number and two choices, each with its own right answer."""
+
+    @property
+    def actions(self):
+        return Actions(1, (2, 3))
+
+    def reset(self, key):
+        return World((), 0)
+
+    def observe(self, world, noise):
+        return View({"actor": jnp.ones(1)})
+
+    def step(self, world, context, action, noise):
+        miss = jnp.abs(action - jnp.array([0.5, 1, 2]))
+        return world.state, Outcome({"aim": -(miss**2).sum()}, True, False, {"miss": miss.max()})
