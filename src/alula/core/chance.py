@@ -4,27 +4,27 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from alula.core import noise
 from alula.core.spatial import Scalar, Vec
 
 
 class Dice:
     """Scalar draws from one key.
 
-    Every call to JAX's generator adds its whole cipher to the program, and an episode needs about a
+    Every call to a generator adds its whole hash to the program, and an episode needs about a
     hundred numbers. These are dealt from blocks.
     """
 
     BLOCK = 128
 
     def __init__(self, key: Array) -> None:
-        self._key = key
+        self._keys = jax.random.key_data(key)[None]
         self._dealt = 0
 
     def uniform(self, low: Scalar = -1.0, high: Scalar = 1.0) -> Array:
         block, index = divmod(self._dealt, self.BLOCK)
         if index == 0:
-            key = jax.random.fold_in(self._key, block) if block else self._key
-            self._block = jax.random.uniform(key, (self.BLOCK,))
+            self._block = noise.uniform(noise.fold(self._keys, block), self.BLOCK)[:, 0]
         self._dealt += 1
         return low + (high - low) * self._block[index]
 

@@ -36,7 +36,8 @@ def restart(task: Task, worlds: Worlds, stock: Stock, ended: Bool[Array, " batch
     few = min(count, max(4, count // 256))
 
     def refill(stock: Stock) -> Stock:
-        return Stock(reset(task, stock.keys.T, len(worlds.hidden)), stock.keys, jnp.zeros(count, bool))
+        keys = jnp.where(stock.used, noise.fold(stock.keys.T, 0).T, stock.keys)
+        return Stock(reset(task, keys.T, len(worlds.hidden)), keys, jnp.zeros(count, bool))
 
     def copy_many(carry: tuple[Worlds, Array]) -> tuple[Worlds, Array]:
         return select(carry[1], stock.spares, carry[0]), jnp.zeros(count, bool)
@@ -52,7 +53,7 @@ def restart(task: Task, worlds: Worlds, stock: Stock, ended: Bool[Array, " batch
     stock = lax.while_loop(lambda stock: (stock.used & ended).any(), refill, stock)
     carry = lax.while_loop(lambda carry: carry[1].sum() > 2 * few, copy_many, (worlds, ended))
     worlds, _ = lax.while_loop(lambda carry: carry[1].any(), copy_few, carry)
-    return worlds, Stock(stock.spares, jnp.where(ended, noise.fold(stock.keys.T, 0).T, stock.keys), stock.used | ended)
+    return worlds, stock._replace(used=stock.used | ended)
 
 
 @stored_jit
