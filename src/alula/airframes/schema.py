@@ -33,10 +33,14 @@ def _word(text: Any) -> str:
     return str(text).strip().lower()
 
 
-def _rising(curve: tuple[float, ...]) -> tuple[float, ...]:
+def rises(curve: Any) -> bool:
+    """Whether these coefficients can be a thrust curve. Fitted ones often dip a little at either end."""
     thrust = polynomial.polyval(np.linspace(0, 1, 101), curve)
-    # Fitted curves often dip a little at either end.
-    if thrust[-1] <= max(thrust[0], 0) or (np.maximum.accumulate(thrust) - thrust).max() > 0.03 * thrust[-1]:
+    return bool(thrust[-1] > max(thrust[0], 0) and (np.maximum.accumulate(thrust) - thrust).max() <= 0.03 * thrust[-1])
+
+
+def _rising(curve: tuple[float, ...]) -> tuple[float, ...]:
+    if not rises(curve):
         raise ValueError("thrust must rise with throttle; give coefficients of ascending powers, 1, u, u², …")
     return curve
 

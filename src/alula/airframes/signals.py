@@ -27,11 +27,7 @@ def convertible(source: Throttle, target: Throttle) -> bool:
 
 def convert(throttles: ArrayLike, source: Throttle, target: Throttle) -> np.ndarray:
     """The same commands as another signal, unclipped. Ends that either leaves unstated are taken to be the other's."""
-    if not convertible(source, target):
-        raise InputError(
-            f"throttle.signal: {MEANINGS[source.signal]} ('{source.signal}') does not convert to "
-            f"{MEANINGS[target.signal]} ('{target.signal}'); fit the airframe to a log of '{target.signal}'"
-        )
+    _check(source, target)
     share = _unbent(np.asarray(throttles, float), source.thrust_model or 0.0)
     if source.ends and target.ends:
         share = (source.ends[0] + share * np.ptp(source.ends) - target.ends[0]) / np.ptp(target.ends)
@@ -52,8 +48,9 @@ def restated(airframe: Airframe, target: Throttle) -> Airframe:
     source = airframe.throttle
     if source is None or source == target:
         return airframe.model_copy(update={"throttle": target})
+    _check(source, target)
     earlier = convert(GRID, target, source)
-    table = airframe.model_dump(exclude_none=True) | {"throttle": target}
+    table = airframe.model_copy(update={"throttle": target}).model_dump(exclude_none=True)
     if not np.allclose(earlier, GRID):
 
         def refitted(curve: tuple[float, ...]) -> list[float]:
@@ -74,9 +71,15 @@ def restated(airframe: Airframe, target: Throttle) -> Airframe:
     return Airframe.parse(table, f"{airframe.name}, with {MEANINGS[target.signal]} as its throttle")
 
 
+def _check(source: Throttle, target: Throttle) -> None:
+    if not convertible(source, target):
+        raise InputError(
+            f"throttle.signal: {MEANINGS[source.signal]} ('{source.signal}') does not convert to "
+            f"{MEANINGS[target.signal]} ('{target.signal}'); fit the airframe to a log of '{target.signal}'"
+        )
+
+
 def _unbent(thrust: np.ndarray, bend: float) -> np.ndarray:
     """The root of PX4's thrust = bend·share² + (1 − bend)·share (FunctionMotors.hpp)."""
-    if not bend:
-        return thrust
-    root = (np.sqrt((1 - bend) ** 2 + 4 * bend * np.maximum(thrust, 0)) - (1 - bend)) / (2 * bend)
-    return np.where(thrust > 0, root, thrust)
+    slope = (1 - bend + np.sqrt((1 - bend) ** 2 + 4 * bend * np.abs(thrust))) / 2
+    return thrust / np.where(thrust > 0, slope, 1)

@@ -57,9 +57,7 @@ class ColumnMap(Settings):
         headers = [_split(name) for name in table.names]
         found = {}
         for key, quantity in wanted.items():
-            given = str(self.columns.get(key, ""))
-            names = [given.removeprefix("-")] if given else [key, *quantity.aliases]
-            places = next(filter(None, (_places(name, table, headers) for name in names)), None)
+            places = next(filter(None, (_places(name, table, headers) for name in self._names(key, quantity))), None)
             if places and len(places) > 1:
                 raise InputError(
                     f"{table.source}: columns {' and '.join(str(place + 1) for place in places)} could each be {key}; "
@@ -67,8 +65,17 @@ class ColumnMap(Settings):
                 )
             if places:
                 unit = self.units.get(key, self.units.get(key.rstrip("0123456789"), headers[places[0]][1]))
-                found[key] = Column(places[0], table.names[places[0]], unit, -1.0 if given.startswith("-") else 1.0)
+                sign = -1.0 if str(self.columns.get(key)).startswith("-") else 1.0
+                found[key] = Column(places[0], table.names[places[0]], unit, sign)
         return found
+
+    def shows(self, table: Table, wanted: Mapping[str, Quantity]) -> bool:
+        """Whether the table has a column for any of the quantities."""
+        headers = [_split(name) for name in table.names]
+        return any(_places(name, table, headers) for key in wanted for name in self._names(key, wanted[key]))
+
+    def _names(self, key: str, quantity: Quantity) -> list[str]:
+        return [str(self.columns[key]).removeprefix("-")] if key in self.columns else [key, *quantity.aliases]
 
     def read(self, table: Table, wanted: Mapping[str, Quantity]) -> dict[str, np.ndarray]:
         """Those of the quantities that the table has, in SI units, with NaN for empty cells. One pass over the file."""

@@ -78,22 +78,38 @@ def with_evidence(
     The keys are estimates no longer, and what earlier fits said of them goes. A key that an earlier fit determined
     stays determined.
     """
+    estimates = airframe.estimates or ()
+    airframe = without_evidence(airframe, keys)
     earlier = airframe.fit or Evidence()
-
-    def overlaps(key: str, others: Sequence[str]) -> bool:
-        return any(within(key, other) or within(other, key) for other in others)
-
-    groups = []
-    for group in earlier.uncertainty or ():
-        if kept := [index for index, key in enumerate(group.keys) if not overlaps(key, keys)]:
-            groups.append(Uncertainty.of([group.keys[index] for index in kept], group.covariance[np.ix_(kept, kept)]))
+    groups = earlier.uncertainty or ()
     known = [key for group in groups for key in group.keys]
-    unknown = {key: how for key, how in (earlier.undetermined or {}).items() if not overlaps(key, keys)}
-    unknown |= {key: how for key, how in (undetermined or {}).items() if not overlaps(key, known)}
+    unknown = (earlier.undetermined or {}) | {
+        key: manoeuvre for key, manoeuvre in (undetermined or {}).items() if not _overlaps(key, known)
+    }
     if keys:
-        groups.append(Uncertainty.of(list(keys), covariance))
+        groups += (Uncertainty.of(list(keys), covariance),)
     evidence = Evidence(
-        throttles=throttles or earlier.throttles, undetermined=unknown or None, uncertainty=tuple(groups) or None
+        throttles=throttles or earlier.throttles, undetermined=unknown or None, uncertainty=groups or None
     )
-    estimates = [key for key in airframe.estimates or () if not overlaps(key, keys) or overlaps(key, list(unknown))]
-    return airframe.model_copy(update={"fit": evidence, "estimates": tuple(estimates) or None})
+    estimates = tuple(key for key in estimates if not _overlaps(key, keys) or _overlaps(key, list(unknown)))
+    return airframe.model_copy(update={"fit": evidence, "estimates": estimates or None})
+
+
+def without_evidence(airframe: Airframe, keys: Sequence[str]) -> Airframe:
+    """With nothing said of how well `keys` are known, because their values are being replaced."""
+    estimates = tuple(key for key in airframe.estimates or () if not any(within(key, whole) for whole in keys))
+    evidence = airframe.fit
+    if evidence:
+        groups = []
+        for group in evidence.uncertainty or ():
+            if kept := [index for index, key in enumerate(group.keys) if not _overlaps(key, keys)]:
+                groups.append(Uncertainty.of([group.keys[index] for index in kept], group.covariance[kept][:, kept]))
+        unknown = {key: how for key, how in (evidence.undetermined or {}).items() if not _overlaps(key, keys)}
+        evidence = Evidence(
+            throttles=evidence.throttles, undetermined=unknown or None, uncertainty=tuple(groups) or None
+        )
+    return airframe.model_copy(update={"fit": evidence, "estimates": estimates or None})
+
+
+def _overlaps(key: str, others: Sequence[str]) -> bool:
+    return any(within(key, other) or within(other, key) for other in others)

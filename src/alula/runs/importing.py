@@ -10,10 +10,11 @@ from alula.airframes.importers.draft import Draft
 from alula.airframes.importers.estimates import Measures, complete
 from alula.airframes.importers.formats import read_draft
 from alula.airframes.schema import Airframe, Throttle
-from alula.airframes.signals import restated
+from alula.airframes.signals import convertible, restated
 from alula.airframes.writing import to_toml
-from alula.core.errors import InputError
-from alula.runs.overrides import assign, full_key
+from alula.identify.fit import without_evidence
+from alula.runs.airframe_options import check_out, paths_of
+from alula.runs.overrides import assign
 from alula.store.folder import write
 
 
@@ -30,50 +31,37 @@ def import_airframe(
 
     `settings` are the airframe's dotted keys, and `arm`, `hover_throttle` and `spins`.
     """
-    path = Path(file)
+    path, settings = Path(file), settings or {}
     if out is not None:
         check_out(Path(out), force)
-    draft = read_draft(path)
+    draft, paths = read_draft(path), paths_of(settings, {"measures": Measures})
+    of_signal = {key: keys[2] for key, keys in paths.items() if keys[1:-1] == ["throttle"]}
+    own_curve = "thrust" in draft.table.get("motor", ()) and ["airframe", "motor", "thrust"] not in paths.values()
+    signal = _set_signal(draft, {name: settings[key] for key, name in of_signal.items()}, own_curve)
     tables: dict[str, Any] = {"airframe": draft.table, "measures": {}}
-    paths = {key: full_key(key, {"airframe": Airframe, "measures": Measures}) for key in settings or {}}
-    signal = _set_signal(
-        draft, {keys[2]: (settings or {})[key] for key, keys in paths.items() if keys[1:-1] == ["throttle"]}
-    )
-    for key, value in (settings or {}).items():
-        if paths[key][1:-1] != ["throttle"]:
-            assign(tables, paths[key], value)
-        draft.doubts.pop("arm" if paths[key][-1] == "position" else paths[key][-1], None)
+    for key, keys in paths.items():
+        if key not in of_signal:
+            assign(tables, keys, settings[key])
+        draft.doubts.pop("arm" if keys[-1] == "position" else keys[-1], None)
     airframe = complete(draft, Measures.parse(tables["measures"], "--set"), str(path))
-    if signal and ["airframe", "motor", "thrust"] in paths.values():
-        airframe = airframe.model_copy(update={"throttle": signal})
-    elif signal:
-        airframe = restated(airframe, signal)
-    airframe = parse_airframe(airframe.model_dump(), str(path))
+    airframe = without_evidence(airframe, [".".join(keys[1:]) for keys in paths.values()])
+    airframe = parse_airframe((restated(airframe, signal) if signal else airframe).model_dump(), str(path))
     if out is not None:
         write(Path(out).parent, {Path(out).name: to_toml(airframe, [f"Imported from {path.name}.", *draft.notes])})
     return Imported(airframe, tuple(draft.notes))
 
 
-def check_out(out: Path, force: bool, *beside: Path) -> None:
-    """Refuse to write an airframe where `--airframe` would not find it, or over anything unasked."""
-    if out.suffix.lower() != ".toml" or out.is_dir():
-        raise InputError(f"{out}: --out should name a file that ends in .toml")
-    for path in (out, *beside):
-        if path.exists() and not force:
-            raise InputError(f"{path}: already exists; give --out another name, or add --force")
-
-
-def _set_signal(draft: Draft, changes: dict[str, Any]) -> Throttle | None:
-    """Change the draft's `[throttle]`; or, if its thrust curve must follow the change, return the new one."""
-    earlier = draft.table.get("throttle")
+def _set_signal(draft: Draft, changes: dict[str, Any], own_curve: bool) -> Throttle | None:
+    """Change the draft's `[throttle]`; or, if the file's own curve must follow the change, return the new one."""
     if not changes:
         return None
-    if isinstance(earlier, dict) and changes.get("signal", earlier.get("signal")) == earlier.get("signal"):
-        if "thrust" in draft.table.get("motor", ()):
-            return Throttle.parse(earlier | changes, "--set", ("throttle",))
-        changes = earlier | changes
-    elif earlier and "thrust" in draft.table.get("motor", ()):
+    earlier = Throttle.parse(draft.table["throttle"], "throttle") if "throttle" in draft.table else None
+    kept = earlier.model_dump() if earlier and changes.get("signal", earlier.signal) == earlier.signal else {}
+    signal = Throttle.parse(kept | changes, "--set", ("throttle",))
+    if earlier and own_curve:
+        if convertible(earlier, signal):
+            return signal
         draft.table["estimates"] = [*draft.table.get("estimates", ()), "motor.thrust"]
         draft.notes.append("The file's thrust curve is of another signal, and is only an estimate for this one.")
-    draft.table["throttle"] = changes
+    draft.table["throttle"] = signal.model_dump()
     return None

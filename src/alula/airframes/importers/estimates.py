@@ -1,7 +1,7 @@
 """From a draft to a whole airframe: what a scale and a ruler can tell is asked for, and the rest is estimated."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -58,6 +58,12 @@ class Outline(Settings):
     rotor: tuple[Placed, ...] = Field(min_length=1, max_length=MAX_ROTORS)
     """A [[rotor]] table for each rotor, with its position and spin."""
 
+    @classmethod
+    def of(cls, table: dict[str, Any], source: str) -> Self:
+        # Unknown keys stay in, to be refused by name.
+        others = Airframe.model_fields.keys() - cls.model_fields.keys()
+        return cls.parse({key: value for key, value in table.items() if key not in others}, source)
+
     def lacks(self, key: str) -> bool:
         return getattr(self.motor, key) is None and any(getattr(rotor, key) is None for rotor in self.rotor)
 
@@ -65,7 +71,7 @@ class Outline(Settings):
 def complete(draft: Draft, measures: Measures, source: str) -> Airframe:
     """The airframe, with its estimates marked, or one error that asks for everything that is missing."""
     table = draft.table
-    outline = Outline.parse({key: table[key] for key in Outline.model_fields if key in table}, source)
+    outline = Outline.of(table, source)
     hover = measures.hover_throttle or draft.hover_throttle
     if wanted := list(_questions(draft, outline, measures, hover)):
         raise InputError(f"{source}: the file lacks what these give; add {'; '.join(wanted)}")

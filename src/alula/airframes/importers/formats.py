@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from alula.airframes.importers.draft import Draft, read_text
+from alula.airframes.importers.estimates import Outline
 from alula.airframes.importers.multibody import parse_xml
 from alula.airframes.importers.px4 import read_px4
 from alula.airframes.importers.sdf import read_sdf
@@ -15,7 +16,9 @@ XML_READERS = {"sdf": read_sdf, "robot": read_urdf}
 
 def read_draft(path: Path) -> Draft:
     if path.suffix.lower() == ".toml":
-        return Draft({"name": path.stem} | read_toml(path))
+        table = {"name": path.stem} | read_toml(path)
+        Outline.of(table, str(path))
+        return Draft(table)
     text = read_text(path)
     if "\0" in text:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8, or if it is a log, give it to alula identify")

@@ -86,10 +86,10 @@ def _add_model(body: Multibody, path: Path, model: Element, scope: str, origin: 
         file, inner = found
         name = named(part.findtext("name") or inner.get("name", ""))
         inner_scope = scope if _true(part.get("merge")) else f"{name}::"
-        frame = f"{len(body.frames)}{MODEL}"
-        place(frame, (inner if part.find("pose") is None else part).find("pose"), origin)
-        body.frames.setdefault(name, (frame, np.eye(4)))
-        _add_model(body, file, inner, inner_scope, frame)
+        inner_origin = f"{len(body.frames)}{MODEL}"
+        place(inner_origin, (inner if part.find("pose") is None else part).find("pose"), origin)
+        body.frames.setdefault(name, (inner_origin, np.eye(4)))
+        _add_model(body, file, inner, inner_scope, inner_origin)
         if part is not inner:
             body.add_motors(part, inner_scope)
 

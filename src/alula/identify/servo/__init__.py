@@ -1,0 +1,1 @@
+"""A tilt servo, from a log of its command and its angle."""

@@ -1,0 +1,1 @@
+"""A motor and its propeller, from a thrust stand."""

@@ -1,0 +1,24 @@
+"""What the commands that write airframe files share: their `--set` keys and their `--out`."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from alula.airframes.schema import Airframe, Motor
+from alula.core.errors import InputError
+from alula.core.settings import Settings
+from alula.runs.overrides import full_key
+
+
+def paths_of(keys: Iterable[str], others: Mapping[str, type[Settings]]) -> dict[str, list[str]]:
+    """Each key's path, in the table "airframe" or one of the `others`. A bare `lag` is `motor.lag`, and so on."""
+    tables: dict[str, type[Settings]] = {"airframe": Airframe, **others}
+    return {key: full_key(f"motor.{key}" if key in Motor.model_fields else key, tables) for key in keys}
+
+
+def check_out(out: Path, force: bool, *beside: Path) -> None:
+    """Refuse to write an airframe under a name that is not a TOML file's, or over anything unasked."""
+    if out.suffix.lower() != ".toml" or out.is_dir():
+        raise InputError(f"{out}: --out should name a file that ends in .toml")
+    for path in (out, *beside):
+        if path.exists() and not force:
+            raise InputError(f"{path}: already exists; give --out another name, or add --force")
