@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from functools import cache
+from itertools import accumulate, pairwise
 from math import prod
 from typing import Any, Generic, TypeVar
 
@@ -17,6 +18,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Float
 
 T = TypeVar("T")
+Layout = tuple[tuple[tuple[int, ...], np.dtype], ...]
 
 
 @jax.tree_util.register_dataclass
@@ -30,7 +32,7 @@ class Packed(Generic[T]):
 
     rows: Float[Array, "rows batch"]
     structure: Any = field(metadata={"static": True})
-    leaves: tuple[tuple[tuple[int, ...], np.dtype], ...] = field(metadata={"static": True})
+    leaves: Layout = field(metadata={"static": True})
 
     @staticmethod
     def of(tree: T, count: int = 1) -> Packed[T]:
@@ -41,24 +43,29 @@ class Packed(Generic[T]):
         rows = [lax.reshape(part.astype(float), (prod(part.shape[:-1]), part.shape[-1])) for part in parts]
         return Packed(lax.concatenate(rows, 0) if rows else jnp.zeros((0, count)), structure, layout)
 
-    def fetch(self) -> T:
-        """Unpacked on the host, as NumPy arrays that the caller owns."""
-        rows, sizes = np.array(self.rows), self._sizes()
-        return self._tree(rows[end - size : end] for size, end in zip(sizes, accumulate(sizes), strict=True))
+    def fetch(self, count: int) -> T:
+        """The first `count`, unpacked on the host as NumPy arrays that the caller owns."""
+        rows = np.asarray(self.rows)[:, :count].copy()
+        return self._tree(rows[span] for span in _spans(self.leaves))
 
     def unpack(self) -> T:
-        return self._tree(lax.split(self.rows, self._sizes()) if self.leaves else [])
-
-    def _sizes(self) -> list[int]:
-        return [prod(shape) * (1 + _halved(dtype)) for shape, dtype in self.leaves]
+        sizes = [span.stop - span.start for span in _spans(self.leaves)]
+        return self._tree(lax.split(self.rows, sizes) if sizes else [])
 
     def _tree(self, parts: Iterable[Any]) -> T:
-        def leaf(part: Any, shape: tuple[int, ...], dtype: np.dtype) -> Any:
-            part = part if part.dtype == dtype else part.astype(dtype)
-            part = part[: len(part) // 2] << 16 | part[len(part) // 2 :] if _halved(dtype) else part
-            return part.reshape(*shape, part.shape[-1])
+        leaves = []
+        for part, (shape, dtype) in zip(parts, self.leaves, strict=True):
+            if part.dtype != dtype:
+                part = part.astype(dtype)
+                part = part[: len(part) // 2] << 16 | part[len(part) // 2 :] if _halved(dtype) else part
+            leaves.append(part.reshape((*shape, part.shape[-1])))
+        return self.structure.unflatten(leaves)
 
-        return self.structure.unflatten(leaf(part, *kind) for part, kind in zip(parts, self.leaves, strict=True))
+
+@cache
+def _spans(leaves: Layout) -> list[slice]:
+    ends = accumulate((prod(shape) * (1 + _halved(dtype)) for shape, dtype in leaves), initial=0)
+    return [slice(*pair) for pair in pairwise(ends)]
 
 
 def _halved(dtype: np.dtype) -> bool:

@@ -24,7 +24,7 @@ def require_protocol(task: Task) -> None:
             require(jnp.ndim(values) == 1, f"the '{group}' observation must be a vector, not {jnp.shape(values)}")
         options = sum(actions.choices)
         require(view.mask is None or view.mask.shape == (options,), f"the mask must have {options} flags")
-        state, outcome = task.step(world, view.context, jnp.zeros(actions.continuous + len(actions.choices)), noise)
+        state, outcome = task.step(world, view.context, jnp.zeros(actions.size), noise)
         require(isinstance(outcome, Outcome), "step must return the state and an Outcome")
         require(isinstance(outcome.rewards, dict) and outcome.rewards, "rewards must be a dict of named terms")
         for path, value in jax.tree.leaves_with_path(outcome):

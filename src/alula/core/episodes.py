@@ -16,6 +16,8 @@ from alula.core.spatial import select
 from alula.core.task import Task, View
 from alula.core.traces import stored_jit
 
+MOST_TURNS = 8  # of copying a few columns; for more, it is quicker to go over them all
+
 
 class Stock(NamedTuple):
     """Each world's next episode, drawn ahead: few end in any one step, and a few cost as much to draw as hundreds."""
@@ -33,7 +35,7 @@ class Stock(NamedTuple):
 def restart(task: Task, worlds: Worlds, stock: Stock, ended: Bool[Array, " batch"]) -> tuple[Worlds, Stock]:
     """Each episode comes from its world's own chain of keys, whatever the other worlds do."""
     count = len(ended)
-    few = min(count, max(4, count // 256))
+    few = 1 if count <= 2048 else count // 256
 
     def refill(stock: Stock) -> Stock:
         keys = jnp.where(stock.used, noise.fold(stock.keys.T, 0).T, stock.keys)
@@ -44,14 +46,14 @@ def restart(task: Task, worlds: Worlds, stock: Stock, ended: Bool[Array, " batch
 
     def copy_few(carry: tuple[Worlds, Array]) -> tuple[Worlds, Array]:
         worlds, waiting = carry
-        _, columns = lax.top_k(waiting.astype(float), few)
-        columns = jnp.where(waiting[columns], columns, columns[0])
+        first = jnp.where(waiting, jnp.arange(count), count).min(keepdims=True)
+        columns = first if few == 1 else jnp.nonzero(waiting, size=few, fill_value=first[0])[0]
         worlds = jax.tree.map(lambda old, spare: old.at[:, columns].set(spare[:, columns]), worlds, stock.spares)
         return worlds, waiting.at[columns].set(False)
 
-    # These loops turn once or twice at most. Unlike a `cond`, one that does not turn copies nothing.
+    # The first two loops turn once at most. Unlike a `cond`, one that does not turn copies nothing.
     stock = lax.while_loop(lambda stock: (stock.used & ended).any(), refill, stock)
-    carry = lax.while_loop(lambda carry: carry[1].sum() > 2 * few, copy_many, (worlds, ended))
+    carry = lax.while_loop(lambda carry: carry[1].sum() > MOST_TURNS * few, copy_many, (worlds, ended))
     worlds, _ = lax.while_loop(lambda carry: carry[1].any(), copy_few, carry)
     return worlds, stock._replace(used=stock.used | ended)
 

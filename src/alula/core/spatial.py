@@ -16,6 +16,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from alula.core.trig import arctan2, sincos
+
 Scalar: TypeAlias = Array | float
 T = TypeVar("T")
 
@@ -115,13 +117,13 @@ class Vec:
 
     def rotated(self, axis: Vec, angle: Scalar) -> Vec:
         """Turned about the unit vector `axis` by the right-hand rule."""
-        across = axis.cross(self)
-        return self + across * jnp.sin(angle) + axis.cross(across) * (1 - jnp.cos(angle))
+        across, (sine, cosine) = axis.cross(self), sincos(angle)
+        return self + across * sine + axis.cross(across) * (1 - cosine)
 
     def tilt(self) -> tuple[Array, Vec]:
         """The angle from the z axis to this vector, and the level unit axis of that turn."""
         level = jnp.sqrt(self.x * self.x + self.y * self.y + 1e-8)
-        return jnp.arctan2(level, self.z), Vec(-self.y / level, self.x / level, 0.0)
+        return arctan2(level, self.z), Vec(-self.y / level, self.x / level, 0.0)
 
 
 ZERO, UP = Vec(0.0, 0.0, 0.0), Vec(0.0, 0.0, 1.0)
@@ -137,7 +139,8 @@ class Quat:
 
     @staticmethod
     def about(axis: Vec, angle: Scalar) -> Quat:
-        return Quat(jnp.cos(angle / 2), axis * jnp.sin(angle / 2))
+        sine, cosine = sincos(angle / 2)
+        return Quat(cosine, axis * sine)
 
     def __iter__(self) -> Iterator[Scalar]:
         return iter((self.w, *self.v))
@@ -167,7 +170,7 @@ class Quat:
     def log(self) -> Vec:
         """Axis times angle, the short way round."""
         sine = self.v.norm(1e-4)
-        angle = 2 * jnp.arctan2(sine, jnp.abs(self.w))
+        angle = 2 * arctan2(sine, jnp.abs(self.w))
         return self.v * (jnp.where(self.w < 0, -angle, angle) / sine)
 
     def up(self) -> Vec:
@@ -178,7 +181,7 @@ class Quat:
     def heading_to(self, other: Quat) -> Array:
         """The turn about the world's z axis from this frame's nose to the other's, within ±π."""
         (ax, ay), (bx, by) = self._nose(), other._nose()
-        return jnp.arctan2(ax * by - ay * bx, ax * bx + ay * by + 1e-6)
+        return arctan2(ax * by - ay * bx, ax * bx + ay * by + 1e-6)
 
     def _nose(self) -> tuple[Scalar, Scalar]:
         w, x, y, z = self

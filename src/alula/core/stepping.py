@@ -17,6 +17,9 @@ from alula.core.rollout import Worlds
 from alula.core.spatial import finite, total
 from alula.core.task import Task, World
 
+PADDED = 256  # worlds, from which a batch is padded
+LINE = 16  # floats in a cache line
+
 
 class Seen(NamedTuple):
     observation: Any
@@ -37,7 +40,7 @@ class Step(NamedTuple):
 class _Carry(NamedTuple):
     worlds: Worlds
     stock: Stock
-    context: Packed
+    context: Packed  # with this step's noise
     keys: Array  # of this step's noise
     ended: Array
 
@@ -46,9 +49,11 @@ class Stepper:
     """An episode that ends restarts in the "next" step, whose action it ignores; in the "same" step; or "never"."""
 
     def __init__(self, task: Task, count: int, restarting: str) -> None:
-        self._task, self._count = task, count
+        # Rows that lie an odd number of cache lines apart do not push each other out of the cache.
+        self._task, self._count, self._lanes = task, count, count if count < PADDED else (-(-count // LINE) | 1) * LINE
         self._reset = jax.jit(partial(_reset, task), donate_argnums=0)
         self._step = jax.jit(partial(_step, task, restarting), donate_argnums=0)
+        self._actions = np.zeros((task.actions.size, self._lanes), np.float32)
         self._carry: _Carry | None = None
 
     @property
@@ -57,32 +62,35 @@ class Stepper:
 
     def reset(self, rng: np.random.Generator, chosen: np.ndarray) -> Seen:
         """The chosen worlds; all of them, the first time."""
-        keys = rng.integers(2**32, size=(2, 2, self._count), dtype=np.uint32)
+        keys = np.resize(rng.integers(2**32, size=(self._count, 4), dtype=np.uint32), (self._lanes, 4)).T
         if self._carry is None:
-            chosen, worlds = np.ones(self._count, bool), jax.device_get(blank(self._task, count=self._count))
-            context = jax.eval_shape(partial(_observe, self._task), worlds, keys[0])[0]
+            chosen, worlds = np.ones(self._count, bool), jax.device_get(blank(self._task, count=self._lanes))
+            context = jax.eval_shape(partial(_observe, self._task), worlds, keys[:2])[0]
             context = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), context)
-            self._carry = _Carry(worlds, Stock.empty(worlds, rng), context, keys[0], chosen)
-        self._carry, seen = self._reset(self._carry, chosen, keys)
-        return seen.fetch()
+            used = np.ones(self._lanes, bool)
+            self._carry = _Carry(worlds, Stock(worlds, keys[:2], used), context, keys[:2], used)
+        self._carry, seen = self._reset(self._carry, np.resize(chosen, self._lanes), [keys[:2], keys[2:]])
+        return seen.fetch(self._count)
 
     def step(self, actions: np.ndarray) -> Step:
         """`actions` has a row for each world."""
-        self._carry, step = self._step(self._carry, actions)
-        return step.fetch()
+        self._actions[:, : self._count] = actions.T
+        self._carry, step = self._step(self._carry, self._actions)
+        return step.fetch(self._count)
 
     def worlds(self) -> list[World]:
         assert self._carry is not None
-        worlds = World(self._carry.worlds.episode.fetch(), self._carry.worlds.state.fetch())
+        worlds = World(self._carry.worlds.episode.fetch(self._count), self._carry.worlds.state.fetch(self._count))
         return [jax.tree.map(lambda leaf, index=index: leaf[..., index], worlds) for index in range(self._count)]
 
 
 def _observe(task: Task, worlds: Worlds, keys: Array) -> tuple[Packed, Seen]:
-    view = jax.vmap(task.observe, -1, -1)(worlds.unpack(), noise.normal(keys.T, task.noise_size))
-    return Packed.of(view.context, keys.shape[-1]), Seen(finite(view.observations["actor"]), view.mask)
+    draws = noise.normal(keys.T, task.noise_size)
+    view = jax.vmap(task.observe, -1, -1)(worlds.unpack(), draws)
+    return Packed.of((view.context, draws)), Seen(finite(view.observations["actor"]), view.mask)
 
 
-def _reset(task: Task, carry: _Carry, chosen: Array, keys: Array) -> tuple[_Carry, Packed[Seen]]:
+def _reset(task: Task, carry: _Carry, chosen: Array, keys: list[Array]) -> tuple[_Carry, Packed[Seen]]:
     stock = carry.stock._replace(keys=jnp.where(chosen, keys[0], carry.stock.keys), used=carry.stock.used | chosen)
     worlds, stock = restart(task, carry.worlds, stock, chosen)
     keys = jnp.where(chosen, keys[1], carry.keys)
@@ -92,14 +100,16 @@ def _reset(task: Task, carry: _Carry, chosen: Array, keys: Array) -> tuple[_Carr
 
 def _step(task: Task, restarting: str, carry: _Carry, actions: Array) -> tuple[_Carry, Packed[Step]]:
     worlds, stock, context, keys, waiting = carry
-    actions, draws = jax.vmap(task.actions.clipped, 0, -1)(actions), noise.normal(keys.T, task.noise_size)
-    state, outcome = jax.vmap(task.step, -1, -1)(worlds.unpack(), context.unpack(), actions, draws)
+    actions, (plan, draws) = jax.vmap(task.actions.clipped, -1, -1)(actions), context.unpack()
+    state, outcome = jax.vmap(task.step, -1, -1)(worlds.unpack(), plan, actions, draws)
     worlds, keys = worlds._replace(state=Packed.of(state, len(waiting))), noise.fold(keys.T, 0).T
 
     # A world that is no longer finite has failed, and must not poison a learner with its last step.
     reward, terms = total(outcome.rewards.values()), {f"reward/{name}": term for name, term in outcome.rewards.items()}
     failed = outcome.failed | ~jnp.isfinite(reward)
     results = finite(reward), failed, outcome.timed_out & ~failed, jax.tree.map(finite, outcome.metrics | terms)
+    # Once all have read the episodes, a restart can write over them and need not copy them.
+    worlds, results = lax.optimization_barrier((worlds, results))
     if restarting == "next":
         worlds, stock = restart(task, worlds, stock, waiting)
         results = jax.tree.map(lambda values: jnp.where(waiting, jnp.zeros_like(values), values), results)

@@ -39,6 +39,10 @@ class Actions(NamedTuple):
     agents: int | None = None
 
     @property
+    def size(self) -> int:
+        return self.continuous + len(self.choices)
+
+    @property
     def outputs(self) -> int:
         """How many a policy has."""
         return self.continuous + sum(self.choices)

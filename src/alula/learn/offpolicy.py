@@ -76,8 +76,7 @@ class OffPolicy(Learner):
 
     def begin(self, policy: Policy, rng: np.random.Generator) -> Learning:
         settings, view, inputs = self.settings, blank_view(self.task), critic_inputs(self.task, policy)
-        actions = self.task.actions
-        width = len(view.observations[policy.sees]) + inputs + actions.continuous + len(actions.choices) + 3
+        width = len(view.observations[policy.sees]) + inputs + self.task.actions.size + 3
         width += 0 if view.mask is None else len(view.mask)
         windows = max(1, min(settings.capacity // (settings.worlds * settings.horizon), settings.updates))
         replay = Replay.empty(windows * (settings.horizon + 1), settings.worlds, width)

@@ -14,6 +14,7 @@ from numpy.polynomial.polynomial import polyval
 from alula.airframes.schema import Airframe
 from alula.airframes.statics import Statics
 from alula.core.spatial import Scalar, Vec, at_least, clip
+from alula.core.trig import sincos
 from alula.physics.flight import Command
 from alula.physics.rotors import Motor
 from alula.physics.vehicle import Vehicle
@@ -92,7 +93,8 @@ class Actuators(NamedTuple):
             if self.joints and rest is not None:
                 angle, target = next(pairs)
                 angle += clip((target - angle) * self.joints.progress, -self.joints.travel, self.joints.travel)
-                drive = drive._replace(angle=angle, cos=jnp.cos(angle), sin=jnp.sin(angle))
+                sin, cos = sincos(angle)
+                drive = drive._replace(angle=angle, cos=cos, sin=sin)
             drives.append(drive)
         return drives
 

@@ -13,6 +13,7 @@ from jaxtyping import Float
 from alula.airframes.schema import GRAVITY, Airframe
 from alula.airframes.statics import Statics
 from alula.core.spatial import Scalar, Vec, at_least, at_most, clip, total
+from alula.core.trig import arctan2, sincos
 from alula.physics.body import Symmetric
 from alula.pilots.actuators import Acceleration, Drive, Joints
 
@@ -98,8 +99,9 @@ class Allocator(NamedTuple):
                 along.append(push)
             else:
                 angle = clip(0.9 * drive.angle, joints.low + STOP_MARGIN, joints.high - STOP_MARGIN)
-                along.append(push * jnp.cos(angle))
-                across.append(push * jnp.sin(angle))
+                sin, cos = sincos(angle)
+                along.append(push * cos)
+                across.append(push * sin)
         return jnp.stack(along + across)
 
     def _keep_torque(self, thrusts: Sequence[Scalar], wanted: Vec, drives: Sequence[Drive]) -> list[Scalar]:
@@ -120,8 +122,8 @@ class Allocator(NamedTuple):
 
 def _aim(along: Scalar, across: Scalar, inertia: Scalar, target: Scalar, joints: Joints) -> Scalar:
     """A joint's target, moved towards its force. `inertia` keeps it steady when that force is small."""
-    cos, sin = jnp.cos(target), jnp.sin(target)
-    turn = jnp.arctan2(across * cos - along * sin, along * cos + across * sin + inertia)
+    sin, cos = sincos(target)
+    turn = arctan2(across * cos - along * sin, along * cos + across * sin + inertia)
     aim = target + clip(turn, -JOINT_STEP, JOINT_STEP)
     low, high = joints.low, joints.high
     unwind = (aim > high + UNWIND_MARGIN) & (aim - 2 * np.pi > low)

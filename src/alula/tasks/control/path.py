@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 
 from alula.core.spatial import Quat, Scalar, Vec, clip
+from alula.core.trig import sincos
 from alula.pilots.pilot import Setpoint
 
 
@@ -22,8 +23,8 @@ class Path(NamedTuple):
     swing: Scalar  # rad each way, at the pace of x
 
     def at(self, time: Scalar) -> Setpoint:
-        phase = self.pace * time
-        sine, cosine = phase.map(jnp.sin), phase.map(jnp.cos)
+        sines, cosines = zip(*map(sincos, self.pace * time), strict=True)
+        sine, cosine = Vec(*sines), Vec(*cosines)
         offset, size = self.amplitude * sine, jnp.abs(self.rise)
         gone = jnp.where(
             time < self.wait, 0.0, jnp.where(self.climb == 0, size, (time - self.wait) * jnp.abs(self.climb))
