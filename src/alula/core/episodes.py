@@ -53,8 +53,11 @@ def restart(task: Task, worlds: Worlds, stock: Stock, ended: Bool[Array, " batch
 
     # The first two loops turn once at most. Unlike a `cond`, one that does not turn copies nothing.
     stock = lax.while_loop(lambda stock: (stock.used & ended).any(), refill, stock)
-    carry = lax.while_loop(lambda carry: carry[1].sum() > MOST_TURNS * few, copy_many, (worlds, ended))
-    worlds, _ = lax.while_loop(lambda carry: carry[1].any(), copy_few, carry)
+    if jax.default_backend() == "cpu":
+        carry = lax.while_loop(lambda carry: carry[1].sum() > MOST_TURNS * few, copy_many, (worlds, ended))
+        worlds, _ = lax.while_loop(lambda carry: carry[1].any(), copy_few, carry)
+    else:  # each turn of a loop would wait for the host
+        worlds, _ = copy_many((worlds, ended))
     return worlds, stock._replace(used=stock.used | ended)
 
 

@@ -20,6 +20,7 @@ from uuid import uuid4
 import jax
 import numpy as np
 from jax import export
+from jax.dtypes import canonicalize_dtype
 from jax.sharding import NamedSharding
 
 from alula.core import devices
@@ -36,7 +37,6 @@ Result = TypeVar("Result")
 class _Array(NamedTuple):
     shape: tuple[int, ...]
     dtype: Any
-    sharding: NamedSharding | None
 
 
 class _Signature(NamedTuple):
@@ -46,7 +46,7 @@ class _Signature(NamedTuple):
 
 
 def stored_jit(function: Callable[..., Result]) -> Callable[..., Result]:
-    """For outermost calls. The arrays in positional arguments are traced, and all else is static.
+    """For outermost calls. The arrays in positional arguments are traced, and all else is static, as a mesh must be.
 
     Traces are stored only after `configure`, and never of a user's own classes, which may have changed.
     """
@@ -57,11 +57,12 @@ def stored_jit(function: Callable[..., Result]) -> Callable[..., Result]:
     def call(*arguments: Any, **static: Any) -> Any:
         leaves, structure = jax.tree.flatten(arguments)
         signature = _Signature(structure, tuple(map(_describe, leaves)), tuple(static.items()))
+        arrays = [leaf for leaf in leaves if isinstance(leaf, ARRAYS)]
         if signature not in programs:
             with compiling:
-                programs[signature] = programs.get(signature) or _compile(function, signature)
+                programs[signature] = programs.get(signature) or _compile(function, signature, arrays)
         program, layout = programs[signature]
-        return layout.unflatten(program(*(leaf for leaf in leaves if isinstance(leaf, ARRAYS))))
+        return layout.unflatten(program(*arrays))
 
     return call
 
@@ -69,14 +70,17 @@ def stored_jit(function: Callable[..., Result]) -> Callable[..., Result]:
 def _describe(leaf: Any) -> Any:
     if not isinstance(leaf, ARRAYS):
         return leaf
-    sharding = getattr(leaf, "sharding", None)
-    return _Array(leaf.shape, leaf.dtype, sharding if isinstance(sharding, NamedSharding) else None)
+    return _Array(leaf.shape, canonicalize_dtype(leaf.dtype))
 
 
-def _compile(function: Callable[..., Any], signature: _Signature) -> tuple[Callable[..., Any], Any]:
+def _abstract(array: Any) -> jax.ShapeDtypeStruct:
+    sharding = getattr(array, "sharding", None)
+    return jax.ShapeDtypeStruct(*_describe(array), sharding=sharding if isinstance(sharding, NamedSharding) else None)
+
+
+def _compile(function: Callable[..., Any], signature: _Signature, arrays: list[Any]) -> tuple[Callable[..., Any], Any]:
     """A program over leaves, and the layout of its results."""
-    arrays, layouts = [leaf for leaf in signature.leaves if isinstance(leaf, _Array)], []
-    shapes = [jax.ShapeDtypeStruct(shape, dtype, sharding=sharding) for shape, dtype, sharding in arrays]
+    shapes, layouts = list(map(_abstract, arrays)), []
 
     @jax.jit
     def flat(*traced: Any) -> list[Any]:

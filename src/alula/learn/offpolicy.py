@@ -23,7 +23,7 @@ LEAST_ERROR = 1e-3  # in a priority, so that every step may be drawn again
 
 
 class ReplaySettings(CriticSettings):
-    capacity: int = Field(200_000, ge=1, le=20_000_000)
+    replay: int = Field(200_000, ge=1, le=20_000_000)
     """Steps that are remembered."""
     batch: int = Field(256, ge=1, le=1_048_576)
     """Steps in a gradient step's batch: a multiple of the number of worlds."""
@@ -54,7 +54,7 @@ class Batch(NamedTuple):
 
 
 class OffPolicy(Learner):
-    on_gpu: ClassVar[dict[str, Any]] = {"worlds": 1024, "batch": 4096, "capacity": 2_000_000}
+    on_gpu: ClassVar[dict[str, Any]] = {"worlds": 1024, "batch": 4096, "replay": 2_000_000}
 
     settings: ReplaySettings
 
@@ -78,7 +78,7 @@ class OffPolicy(Learner):
         settings, view, inputs = self.settings, blank_view(self.task), critic_inputs(self.task, policy)
         width = len(view.observations[policy.sees]) + inputs + self.task.actions.size + 3
         width += 0 if view.mask is None else len(view.mask)
-        windows = max(1, min(settings.capacity // (settings.worlds * settings.horizon), settings.updates))
+        windows = max(1, min(settings.replay // (settings.worlds * settings.horizon), settings.updates))
         replay = Replay.empty(windows * (settings.horizon + 1), settings.worlds, width)
         common = self.prepare(policy, inputs, rng), Units.blank(inputs)
         return Learning(policy, common, (Episodes.begin(self.task, policy, settings.worlds, rng), replay))
