@@ -106,7 +106,7 @@ def descend(
     moving = np.flatnonzero(np.ones(len(values)) if free is None else free)
 
     def cost(values: np.ndarray, slope: Slope) -> float:
-        return slope.cost + (((values - centres) / spreads) ** 2).sum() / 2
+        return slope.cost + prior_cost(priors, values)
 
     values = np.clip(values, lows, highs)
     slope, damping = slope_at(values), 1e-4
@@ -130,12 +130,20 @@ def descend(
     return values, slope
 
 
+def prior_cost(priors: Sequence[Prior], values: np.ndarray) -> float:
+    centres, spreads, _, _ = _columns(priors)
+    return float((((values - centres) / spreads) ** 2).sum() / 2)
+
+
 def covariance(slope: Slope, priors: Sequence[Prior], free: np.ndarray | None = None) -> np.ndarray:
     """At the minimum: the jackknife over blocks, and what is left of the priors. It is zero for those not `free`."""
     _, spreads, _, _ = _columns(priors)
     moving = np.flatnonzero(np.ones(len(spreads)) if free is None else free)
-    inverse, shifts = _jackknife(slope, spreads, moving)
-    whole = np.zeros((len(spreads), len(spreads)))
+    hessians, gradients = _whitened(slope, spreads, moving), (slope.gradients * spreads)[:, moving]
+    hessian = hessians.sum(axis=0) + np.eye(len(moving))
+    # One Newton step from the minimum, without each block.
+    shifts = np.linalg.solve(hessian - hessians, (gradients - gradients.mean(axis=0))[..., None])[..., 0]
+    inverse, whole = np.linalg.inv(hessian), np.zeros((len(spreads), len(spreads)))
     few = 1 + 2 / len(shifts)  # Student's allowance for a variance that is itself estimated
     whole[np.ix_(moving, moving)] = few * shifts.T @ shifts + inverse @ inverse
     return whole * np.outer(spreads, spreads)
@@ -144,19 +152,10 @@ def covariance(slope: Slope, priors: Sequence[Prior], free: np.ndarray | None = 
 def redundancy(slope: Slope, priors: Sequence[Prior]) -> float:
     """How many times the cost overstates what the data says. Divide by it, or the priors count for too little."""
     _, spreads, _, _ = _columns(priors)
-    everything = np.arange(len(spreads))
-    inverse, shifts = _jackknife(slope, spreads, everything)
-    hessian = _whitened(slope, spreads, everything).sum(axis=0)
-    told = hessian @ inverse
-    return max(float(np.einsum("bi,ij,bj", shifts, hessian, shifts) / max(np.trace(told @ told), 1e-12)), 1e-6)
-
-
-def _jackknife(slope: Slope, spreads: np.ndarray, moving: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The inverse Hessian, and the Newton step on leaving out each block; both in units of the priors' spreads."""
-    hessians, gradients = _whitened(slope, spreads, moving), (slope.gradients * spreads)[:, moving]
-    whole = hessians.sum(axis=0) + np.eye(len(moving))
-    shifts = np.linalg.solve(whole - hessians, (gradients - gradients.mean(axis=0))[..., None])
-    return np.linalg.inv(whole), shifts[..., 0]
+    sizes, directions = np.linalg.eigh(slope.hessians.sum(axis=0) * np.outer(spreads, spreads))
+    told = sizes >= min(1.0, sizes[-1])  # the directions of which the data says more than the priors
+    scatter = ((slope.gradients * spreads) @ directions[:, told]).var(axis=0) * len(slope.gradients)
+    return max(float(np.median(scatter / np.maximum(sizes[told], 1e-30))), 1e-6)
 
 
 def _whitened(slope: Slope, spreads: np.ndarray, moving: np.ndarray) -> np.ndarray:

@@ -15,10 +15,11 @@ class Aero(NamedTuple):
     rate_damping: Vec | None = None
     rotor_drag: Scalar | None = None
     flapping: Scalar | None = None
+    rotor_momentum: Scalar | None = None
 
     @property
     def feels_wind(self) -> bool:
-        return any(term is not None for term in self._replace(rate_damping=None))
+        return any(term is not None for term in self._replace(rate_damping=None, rotor_momentum=None))
 
     def add_to(self, wrench: Wrench, airspeed: Vec, rates: Vec, discs: Sequence[tuple[Vec, Scalar]]) -> Wrench:
         """`airspeed` is the body's through the air. `discs` are the rotors' directions and relative speeds."""

@@ -10,7 +10,7 @@ from jax import Array
 from alula.core.spatial import Scalar, Vec, at_least, clip, total
 from alula.physics.aero import ground_effect
 from alula.physics.battery import Charge
-from alula.physics.body import Body, move
+from alula.physics.body import Body, Wrench, move
 from alula.physics.ground import Ground
 from alula.physics.rotors import Rotor
 from alula.physics.servos import Joint
@@ -51,7 +51,7 @@ def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings
     dt, body, ground = vehicle.dt, flight.body, around.ground
     spools, thrusts = _spin(vehicle, flight, command)
     joints, directions = _tilt(vehicle, flight, command)
-    speeds = [jnp.sqrt(at_least(thrust / vehicle.hover_thrust, 1e-4)) for thrust in thrusts]
+    speeds = [_speed(vehicle, thrust) for thrust in thrusts]
     charge = vehicle.battery.drain(flight.charge, speeds, dt) if vehicle.battery and flight.charge else None
 
     if ground:
@@ -60,6 +60,9 @@ def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings
     if vehicle.aero:
         airspeed = body.attitude.unrotate(body.velocity - around.wind if around.wind else body.velocity)
         wrench = vehicle.aero.add_to(wrench, airspeed, body.rates, list(zip(directions, speeds, strict=True)))
+        if vehicle.aero.rotor_momentum is not None:
+            torque = _flywheels(vehicle, flight, spools, directions) * vehicle.aero.rotor_momentum
+            wrench = Wrench(wrench.force, wrench.torque + torque)
 
     if ground:
         support = ground.support(body, vehicle.gear, vehicle.inertia, dt)
@@ -79,6 +82,20 @@ def _spin(vehicle: Vehicle, flight: Flight, command: Command) -> tuple[tuple[Sca
         spools.append(after)
         thrusts.append(rotor.motor.thrust(mean, excess))
     return tuple(spools), thrusts
+
+
+def _speed(vehicle: Vehicle, thrust: Scalar) -> Array:
+    """A rotor's speed over that in hover."""
+    return jnp.sqrt(at_least(thrust / vehicle.hover_thrust, 1e-4))
+
+
+def _flywheels(vehicle: Vehicle, flight: Flight, spools: tuple[Scalar, ...], directions: list[Vec]) -> Vec:
+    """The torque of speeding the rotors up and of turning them, for a unit of angular momentum in hover."""
+    torques = []
+    for rotor, direction, *ends in zip(vehicle.rotors, directions, flight.spools, spools, strict=True):
+        before, after = (_speed(vehicle, rotor.motor.thrust(spool)) * jnp.sign(rotor.reaction) for spool in ends)
+        torques.append(direction * ((after - before) / vehicle.dt) + flight.body.rates.cross(direction) * after)
+    return total(torques)
 
 
 def _tilt(vehicle: Vehicle, flight: Flight, command: Command) -> tuple[tuple[Joint, ...], list[Vec]]:

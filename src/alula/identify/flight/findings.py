@@ -1,0 +1,136 @@
+"""What a fit found, in the airframe file's terms."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from alula.airframes.schema import Airframe
+from alula.airframes.statics import analyse
+from alula.airframes.writing import unit_of
+from alula.core.errors import InputError
+from alula.identify.fit import Parameter, with_evidence
+from alula.identify.fitting import covariance
+from alula.identify.flight.candidates import tidied
+from alula.identify.flight.estimation import Estimate
+from alula.identify.flight.excitation import steering
+from alula.identify.flight.objective import Objective
+from alula.identify.flight.start import BATTERY_ESTIMATES
+
+STEP = 1e-5  # of a prior's spread, for a difference
+FILE_KEYS = ("inertia", "latency", "drag", "motor", "aero", "servo")
+CURVE = ("thrust_level", "thrust_slope", "thrust_idle")
+TIMING = ("motor.lag", "latency", "lag_asymmetry")
+TURNING = ("inertia", "inertia_skew", "motor.torque_ratio", "aero.rate_damping", "aero.flapping", "aero.rotor_momentum")
+UNITS = {"thrust_level": "N", "balance": "m", "thrust_tilt": "rad", "joint_zero": "rad", "wind": "m/s"}
+COMMANDS = "log the motors' commands: measured speeds do not show how they follow them"
+CALM_STEPS = "fly sharp roll and pitch steps in calm air: here the throttles mostly answered disturbances"
+HEAVY_DAMPING = 4.0  # 1/s: more than the air gives a multirotor
+
+
+class Findings:
+    """Some values are fitted only for the sake of the others, and the airframe keeps its own.
+
+    With a tachometer, lag and latency are the sensor's. Where the throttles foretell nothing of the turning,
+    the values that govern it have only learned to ignore them.
+    """
+
+    def __init__(self, objective: Objective, fitted: Estimate) -> None:
+        candidates = objective.candidates
+        self.candidates, self.fitted = candidates, fitted
+        steered = steering(objective, fitted.point)
+        sensed = candidates.among(TIMING) & objective.flights[0].log.tachometer
+        self._ignored = candidates.among(TURNING) & (steered == "none")
+        self._values = candidates.values(np.where(sensed | self._ignored, candidates.origin, fitted.point))
+        self._free = np.array(list(candidates.unknowns))[fitted.free & ~sensed & ~self._ignored].tolist()
+        rows = zip(candidates.unknowns.items(), fitted.undetermined | self._ignored | sensed, sensed, strict=True)
+        self.undetermined = {
+            key: COMMANDS if by_sensor else unknown.manoeuvre
+            for (key, unknown), vague, by_sensor in reversed(list(rows))
+            if unknown.manoeuvre and vague
+        }
+        if steered == "weak":
+            self.undetermined["authority"] = CALM_STEPS
+
+    def as_written(self, point: np.ndarray) -> np.ndarray:
+        """But with a tachometer's timing, without which its logs cannot be predicted."""
+        return np.where(self._ignored, self.candidates.origin, point)
+
+    def parameters(self) -> dict[str, Parameter]:
+        """Their intervals allow for what is undetermined being other than its prior."""
+        keys = [key for key in self._values if key not in self.candidates.unknowns] + self._free[::-1]
+        if any(key.endswith("strength") for key in keys):
+            keys += [key for key in self._values if key.endswith("strength") and key not in keys]
+        open_ = self.fitted.free | self.candidates.among(self.undetermined)
+        deviations = np.sqrt(np.diag(self._covariance(keys, open_)))
+        return {
+            key: Parameter.of(key, self._values[key], deviation, UNITS.get(key.partition(".")[0], unit_of(key)))
+            for key, deviation in sorted(zip(keys, deviations, strict=True), key=lambda pair: _place(pair[0]))
+        }
+
+    def airframe(self, throttles: tuple[float, float], source: str) -> Airframe:
+        """Its uncertainty is given the undetermined values, so that it keeps the ratios that the logs did fix."""
+        table = tidied(self.candidates.airframe(self._values)) | {"fit": self.candidates.start.fit}
+        if self._values.get("voltage_effect") == 0 == self.candidates.unknowns["voltage_effect"].prior.value:
+            table = _without_battery(table)
+        airframe = _landing_in_time(Airframe.parse(table, f"the airframe that fits {source}"))
+        keys = [key for key in self._values if key.startswith("motor.thrust.")]
+        keys += [key for key in self._free[::-1] if key.startswith(FILE_KEYS) and not key.startswith("inertia_")]
+        # Imbalance and mounting are drawn on their own in training.
+        drawn = self.fitted.free & self.candidates.among((*FILE_KEYS, *CURVE))
+        return with_evidence(airframe, keys, self._covariance(keys, drawn), self.undetermined, throttles)
+
+    def notes(self, airframe: Airframe) -> Iterator[str]:
+        yield (
+            f"A flight shows only ratios: thrust, drag and inertia hold if the mass is {airframe.mass:g} kg "
+            "and the rotors are where the airframe has them."
+        )
+        damping = max(self._values[f"aero.rate_damping.{axis}"] / self._values[f"inertia.{axis}"] for axis in (1, 2))
+        if damping > HEAVY_DAMPING:
+            yield (
+                f"Rate damping of {damping:.0f} per second is more than air gives. It also stands for disturbances "
+                "that the controller cancelled, so it predicts well but is not the vehicle's own."
+            )
+        if fault := _fault(airframe):
+            yield f"Training will refuse this airframe: {fault}."
+
+    def _covariance(self, keys: list[str], free: np.ndarray) -> np.ndarray:
+        candidates, point = self.candidates, self.fitted.point
+
+        def read(point: np.ndarray) -> np.ndarray:
+            values = candidates.values(point)
+            return np.array([values[key] for key in keys])
+
+        steps = np.diag([STEP * prior.spread for prior in candidates.priors])
+        slopes = np.array([(read(point + step) - read(point)) / step.sum() for step in steps])
+        return slopes.T @ covariance(self.fitted.slope, candidates.priors, free) @ slopes
+
+
+def _place(key: str) -> tuple[int, str]:
+    order = ("hover", "motor.thrust", "thrust_", "inertia", "motor", "latency", "servo", "drag", "aero", "rotor", "")
+    return next(place for place, start in enumerate(order) if key.startswith(start)), key
+
+
+def _fault(airframe: Airframe) -> str | None:
+    try:
+        analyse(airframe)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _landing_in_time(airframe: Airframe) -> Airframe:
+    """A battery is empty once it no longer lifts the vehicle with something to spare."""
+    if pack := airframe.battery:
+        for empty in np.linspace(pack.empty, pack.full, 21).tolist():
+            shorter = airframe.model_copy(update={"battery": pack.model_copy(update={"empty": empty})})
+            if not _fault(shorter):
+                return shorter
+    return airframe
+
+
+def _without_battery(table: dict[str, Any]) -> dict[str, Any]:
+    for motor in (table["motor"], *table["rotor"]):
+        motor.pop("thrust_voltage", None)
+    estimates = [key for key in table["estimates"] if key not in BATTERY_ESTIMATES]
+    return table | {"battery": None, "estimates": estimates or None}

@@ -1,0 +1,115 @@
+"""From a file to an airborne flight, with its throttles in the airframe's order."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from alula.airframes.schema import Airframe, Throttle
+from alula.core.errors import InputError
+from alula.core.settings import Settings
+from alula.identify.columns import ColumnMap
+from alula.identify.flight import ardupilot, px4
+from alula.identify.flight.airborne import airborne
+from alula.identify.flight.log import Channel, FlightLog
+from alula.identify.flight.seats import motor_order
+from alula.identify.flight.table import read_flight_table
+from alula.identify.flight.windows import HORIZON, Flown
+from alula.identify.tables import read_table
+
+MAX_BYTES = 1_000_000_000
+FEWEST_SAMPLES = 10
+SPIKES = {"position": 0.05, "velocity": 0.3, "attitude": 0.05, "rates": 1.0, "joints": 0.2, "voltage": 0.5}
+MOVING = {"velocity": 0.2, "rates": 0.15}  # m/s and rad/s RMS, above which a mismatch is not noise
+
+
+class FlightSettings(Settings):
+    frame: Literal["flu", "frd"] = "flu"
+    """Of a table: 'flu' has z up and a forward-left-up body; 'frd' is north-east-down and forward-right-down."""
+    signal: Literal["pwm", "speed", "thrust"] | None = None
+    """What a table's throttles are, if not the airframe's own signal."""
+    wind: bool | None = None
+    """Whether to fit a steady wind. By default, in PX4 logs with GPS and in ArduPilot's."""
+
+
+def read_flight(path: Path, airframe: Airframe, columns: ColumnMap, settings: FlightSettings) -> Flown:
+    log = _ordered(_cleaned(_read(path, airframe, columns, settings)), airframe)
+    if settings.wind is not None:
+        log = replace(log, outdoors=settings.wind)
+    flight = Flown(log, airborne(log, airframe))
+    if not flight.airborne.any():
+        raise InputError(f"{path}: the vehicle never leaves the ground; log a flight")
+    if not len(flight.starts()):
+        raise InputError(f"{path}: has no {HORIZON} s of flight in which state and throttles were logged without a gap")
+    _check_agreement(flight, "velocity", log.velocity, "position", log.position.derivative())
+    _check_agreement(flight, "rates", log.rates, "attitude", log.attitude.turning())
+    return flight
+
+
+def _read(path: Path, airframe: Airframe, columns: ColumnMap, settings: FlightSettings) -> FlightLog:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than 1 GB, the limit for a flight log")
+        with path.open("rb") as file:
+            head = file.read(16)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    try:
+        if head.startswith(px4.MAGIC):
+            return px4.read_px4(path, len(airframe.rotor))
+        if head.startswith((ardupilot.MAGIC, ardupilot.TEXT_MAGIC)):
+            return ardupilot.read_ardupilot(path, len(airframe.rotor), head.startswith(ardupilot.MAGIC))
+    except ModuleNotFoundError as error:
+        raise InputError(f"{path}: reading it needs {error.name}; pip install 'alula[logs]'") from None
+    if path.suffix.lower() in (".ulg", ".bin", ".tlog"):
+        raise InputError(f"{path}: neither a PX4 ULog nor an ArduPilot DataFlash log; use the log from the SD card")
+    log = read_flight_table(read_table(path), columns, airframe, settings.frame == "frd")
+    return replace(log, signal=Throttle(signal=settings.signal)) if settings.signal and not log.signal else log
+
+
+def _cleaned(log: FlightLog) -> FlightLog:
+    """Without spikes, throttles that no motor can have had, and extras that were logged too seldom to use."""
+    values = log.throttles.values
+    top = 2 * np.quantile(values, 0.98) if log.tachometer and values.size else 1.0
+    sound = ((values > -0.1 * top) & (values < 1.1 * top)).all(axis=1)
+    channels: dict = {"throttles": Channel.of(log.throttles.time[sound], values[sound].clip(0, top))}
+    for name, least in SPIKES.items():
+        channel = getattr(log, name)
+        channels[name] = channel.without_spikes(least) if channel and len(channel.time) >= FEWEST_SAMPLES else None
+    for name in ("position", "velocity", "attitude", "rates", "throttles"):
+        if not channels[name] or len(channels[name].time) < FEWEST_SAMPLES:
+            hint = "; a quaternion must be of length 1" if name == "attitude" else ""
+            raise InputError(f"{log.source}: has fewer than {FEWEST_SAMPLES} valid samples of {name}{hint}")
+    if channels["voltage"] and np.median(channels["voltage"].values) < 1:  # there was no sensor
+        channels["voltage"] = None
+    return replace(log, **channels)
+
+
+def _ordered(log: FlightLog, airframe: Airframe) -> FlightLog:
+    motors, rotors = log.throttles.values.shape[1], len(airframe.rotor)
+    if motors != rotors:
+        raise InputError(f"{log.source}: has {motors} motors, but the airframe has {rotors} rotors")
+    if airframe.joints and not (log.joints or log.joint_targets):
+        raise InputError(f"{log.source}: has no angles for the airframe's joints; use a table with j1_cmd … and j1 …")
+    if not log.seats:
+        return log
+    order = motor_order(log.seats, airframe, log.source)
+    return replace(log, throttles=log.throttles.holding(log.throttles.values[:, order]), seats=None)
+
+
+def _check_agreement(flight: Flown, name: str, logged: Channel, origin: str, derived: Channel) -> None:
+    """A wrong unit, sign or frame shows as a rate that is not the derivative of its own quantity."""
+    time = flight.log.position.time[flight.airborne]
+    width = 1 + round(0.3 / flight.log.position.period)
+    ours, theirs = (uniform_filter1d(channel.at(time), width, axis=0) for channel in (derived, logged))
+    size, logged_size, error = (np.quantile(np.linalg.norm(v, axis=1), 0.8) for v in (ours, theirs, ours - theirs))
+    if error > max(MOVING[name], 0.6 * size):
+        scaled = not 0.6 < logged_size / max(size, 1e-9) < 1.7
+        frame = "the world frame" if name == "velocity" else "the body frame, and which column is qw"
+        cause = f"it is {logged_size / max(size, 1e-9):.3g} times as large; check the units of both, and of t"
+        raise InputError(
+            f"{flight.log.source}: {name} and {origin} disagree: "
+            + (cause if scaled else f"check each column's sign, that {name} is in {frame}")
+        )
