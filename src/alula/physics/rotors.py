@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
-from alula.core.spatial import Scalar, Vec, polynomial
+from alula.core.spatial import Scalar, Vec, at_least, polynomial
 from alula.physics.body import Wrench
 
 
@@ -25,17 +25,32 @@ class Lag(NamedTuple):
         return Lag(time, 1 - closed, closed * steps)
 
 
+class Stray(NamedTuple):
+    """How thrust leaves its curve beyond the throttles at which that was measured."""
+
+    low: Scalar
+    high: Scalar
+    below: Scalar  # N for each unit of spool
+    above: Scalar
+
+    def at(self, spool: Scalar) -> Scalar:
+        return at_least(self.low - spool, 0.0) * self.below + at_least(spool - self.high, 0.0) * self.above
+
+
 class Motor(NamedTuple):
     """Its *spool* is the rotor state, from 0 to 1, which follows the throttle."""
 
     curves: tuple[tuple[Scalar, ...], ...]  # thrust against spool, for each power of the excess voltage
     rise: Lag
     fall: Lag
+    stray: Stray | None = None
 
     def thrust(self, spool: Scalar, excess_voltage: Scalar | None = None) -> Scalar:
         if excess_voltage is None:
-            return polynomial(self.curves[0], spool)
-        return polynomial([polynomial(curve, spool) for curve in self.curves], excess_voltage)
+            thrust = polynomial(self.curves[0], spool)
+        else:
+            thrust = polynomial([polynomial(curve, spool) for curve in self.curves], excess_voltage)
+        return thrust + self.stray.at(spool) if self.stray else thrust
 
     def spin(self, spool: Scalar, throttle: Scalar) -> tuple[Scalar, Scalar]:
         """The spool after one step, and its average over the step."""

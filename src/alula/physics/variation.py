@@ -5,14 +5,20 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 from pydantic import Field
 
 from alula.core.chance import Dice
 from alula.core.settings import Settings
-from alula.core.spatial import Scalar, Vec, total
+from alula.core.spatial import Scalar, Vec, at_least, total
 from alula.physics.body import Inertia, Symmetric
-from alula.physics.rotors import Lag, Motor, Rotor
+from alula.physics.doubt import Doubt
+from alula.physics.rotors import Lag, Motor, Rotor, Stray
+from alula.physics.servos import Servo
 from alula.physics.vehicle import Vehicle
+
+EXTRAPOLATION = 0.25  # of the thrust that a curve adds beyond the logged throttles, each way
+LEAST = 0.3  # of a mass, a moment, a lag or a servo's figure, however doubtful
 
 
 class Randomization(Settings):
@@ -34,6 +40,8 @@ class Randomization(Settings):
     """Of the aerodynamic coefficients."""
     joint_offset: float = Field(0.0262, ge=0, le=0.3)
     """Of each joint's zero, in radians."""
+    uncertainty: float = Field(1.0, ge=0, le=3)
+    """Times the uncertainty in a fitted airframe's file, which is drawn first."""
 
 
 class Change(NamedTuple):
@@ -51,17 +59,19 @@ class Change(NamedTuple):
 
 def vary(vehicle: Vehicle, change: Change, spread: dict[str, Scalar], dice: Dice) -> Vehicle:
     """The vehicle after `change`, and at random within `spread`, whose keys are `Randomization`'s."""
+    if vehicle.doubt:
+        vehicle = _within_doubt(vehicle, vehicle.doubt, spread["uncertainty"], dice)
     arm = total(rotor.position.norm() for rotor in vehicle.rotors) / len(vehicle.rotors)
     centre = dice.cube() * (spread["balance"] * arm)
     torque, lag = change.torque * dice.factor(spread["torque"]), change.rotor_lag * dice.factor(spread["lag"])
     drag = change.drag * dice.factor(spread["drag"])
 
     def vary_rotor(rotor: Rotor) -> Rotor:
-        curves, rise, fall = rotor.motor
+        curves, rise, fall, stray = rotor.motor
         strength = change.thrust * dice.factor(spread["thrust"])
         curves = jax.tree.map(lambda coefficient: coefficient * strength, curves)
         return rotor._replace(
-            motor=Motor(curves, Lag.of(rise.time * lag, vehicle.dt), Lag.of(fall.time * lag, vehicle.dt)),
+            motor=Motor(curves, Lag.of(rise.time * lag, vehicle.dt), Lag.of(fall.time * lag, vehicle.dt), stray),
             position=rotor.position - centre,
             axis=rotor.direction(dice.uniform() * spread["joint_offset"] if rotor.tilt_axis else None),
             reaction=rotor.reaction * torque,
@@ -78,6 +88,37 @@ def vary(vehicle: Vehicle, change: Change, spread: dict[str, Scalar], dice: Dice
         latency=vehicle.latency + change.latency,
         servo=servo.discretized(vehicle.dt) if servo else None,
         aero=jax.tree.map(lambda coefficient: coefficient * drag, vehicle.aero),
+    )
+
+
+def _within_doubt(vehicle: Vehicle, doubt: Doubt, scale: Scalar, dice: Dice) -> Vehicle:
+    """A draw with the fit's standard deviations and correlations. `vary` then brings lags and servo up to date."""
+    nominal = drawn = vehicle.doubtful
+    if doubt.modes is not None:
+        draws = jnp.stack([dice.uniform() for _ in range(doubt.modes.shape[1])]) * (3**0.5 * scale)
+        shifts = jax.tree.unflatten(jax.tree.structure(nominal), jnp.unstack(jnp.dot(doubt.modes, draws)))
+        drawn = jax.tree.map(jnp.add, nominal, shifts)
+    mass, moments, lags, servo = jax.tree.map(lambda new, old: at_least(new, LEAST * old), drawn[:4], nominal[:4])
+    below, above = (dice.uniform() * (EXTRAPOLATION * scale) for _ in range(2))
+
+    def drawn_rotor(rotor: Rotor, curves: tuple, lag: tuple[Scalar, Scalar], reaction: Scalar) -> Rotor:
+        motor = Motor(curves, rotor.motor.rise._replace(time=lag[0]), rotor.motor.fall._replace(time=lag[1]))
+        if doubt.throttles:
+            low, high = doubt.throttles
+            chords = [(motor.thrust(b) - motor.thrust(a)) / at_least(b - a, 1e-3) for a, b in ((0.0, low), (high, 1.0))]
+            motor = motor._replace(stray=Stray(low, high, below * chords[0], above * chords[1]))
+        return rotor._replace(motor=motor, reaction=reaction)
+
+    aero = drawn.aero and jax.tree.map(lambda term: at_least(term, 0.0), drawn.aero)._replace(
+        flapping=drawn.aero.flapping
+    )
+    return vehicle._replace(
+        inertia=Inertia.of(mass, vehicle.inertia.tensor._replace(diagonal=moments)),
+        rotors=tuple(map(drawn_rotor, vehicle.rotors, drawn.curves, lags, drawn.reactions)),
+        latency=at_least(drawn.latency, 0.0),
+        servo=vehicle.servo and Servo(*servo, *vehicle.servo[3:]),
+        aero=aero,
+        doubt=None,
     )
 
 

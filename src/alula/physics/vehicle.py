@@ -12,9 +12,23 @@ from alula.core.spatial import Scalar, Vec
 from alula.physics.aero import Aero
 from alula.physics.battery import Battery
 from alula.physics.body import Inertia, Symmetric
+from alula.physics.doubt import Doubt
 from alula.physics.ground import Gear
 from alula.physics.rotors import Lag, Motor, Rotor
 from alula.physics.servos import Servo
+
+
+class Doubtful(NamedTuple):
+    """Those of a vehicle's numbers that a fit can leave in doubt."""
+
+    mass: Scalar
+    moments: Vec
+    lags: tuple[tuple[Scalar, Scalar], ...]
+    servo: tuple[Scalar, Scalar, Scalar] | None  # natural frequency, damping and rate limit
+    curves: tuple[tuple[tuple[Scalar, ...], ...], ...]
+    reactions: tuple[Scalar, ...]
+    latency: Scalar
+    aero: Aero | None
 
 
 class Vehicle(NamedTuple):
@@ -29,6 +43,7 @@ class Vehicle(NamedTuple):
     servo: Servo | None
     battery: Battery | None
     aero: Aero | None
+    doubt: Doubt | None = None
 
     @staticmethod
     def of(airframe: Airframe, dt: float) -> Vehicle:
@@ -51,6 +66,20 @@ class Vehicle(NamedTuple):
             servo=_servo(servo, dt) if servo and airframe.joints else None,
             battery=_battery(pack, count) if pack else None,
             aero=Aero(**aero) if aero else None,
+            doubt=Doubt.of(airframe, lambda other: Vehicle.of(other, dt).doubtful),
+        )
+
+    @property
+    def doubtful(self) -> Doubtful:
+        return Doubtful(
+            mass=self.inertia.mass,
+            moments=self.inertia.tensor.diagonal,
+            lags=tuple((rotor.motor.rise.time, rotor.motor.fall.time) for rotor in self.rotors),
+            servo=self.servo[:3] if self.servo else None,
+            curves=tuple(rotor.motor.curves for rotor in self.rotors),
+            reactions=tuple(rotor.reaction for rotor in self.rotors),
+            latency=self.latency,
+            aero=self.aero,
         )
 
     @property

@@ -9,13 +9,14 @@ from alula.airframes.schema import Airframe
 from alula.airframes.statics import analyse
 from alula.airframes.writing import unit_of
 from alula.core.errors import InputError
-from alula.identify.fit import Parameter, with_evidence
+from alula.identify.fit import Parameter, with_evidence, without_evidence
 from alula.identify.fitting import covariance
 from alula.identify.flight.candidates import tidied
 from alula.identify.flight.estimation import Estimate
 from alula.identify.flight.excitation import steering
 from alula.identify.flight.objective import Objective
 from alula.identify.flight.start import BATTERY_ESTIMATES
+from alula.identify.flight.unknowns import measured_keys
 
 STEP = 1e-5  # of a prior's spread, for a difference
 FILE_KEYS = ("inertia", "latency", "drag", "motor", "aero", "servo")
@@ -43,11 +44,12 @@ class Findings:
         self._ignored = candidates.among(TURNING) & (steered == "none")
         self._values = candidates.values(np.where(sensed | self._ignored, candidates.origin, fitted.point))
         self._free = np.array(list(candidates.unknowns))[fitted.free & ~sensed & ~self._ignored].tolist()
+        self._measured = "motor.thrust" in measured_keys(candidates.start)
         rows = zip(candidates.unknowns.items(), fitted.undetermined | self._ignored | sensed, sensed, strict=True)
         self.undetermined = {
             key: COMMANDS if by_sensor else unknown.manoeuvre
             for (key, unknown), vague, by_sensor in reversed(list(rows))
-            if unknown.manoeuvre and vague
+            if unknown.manoeuvre and vague and not (key in CURVE and self._measured)
         }
         if steered == "weak":
             self.undetermined["authority"] = CALM_STEPS
@@ -78,6 +80,9 @@ class Findings:
         keys += [key for key in self._free[::-1] if key.startswith(FILE_KEYS) and not key.startswith("inertia_")]
         # Imbalance and mounting are drawn on their own in training.
         drawn = self.fitted.free & self.candidates.among((*FILE_KEYS, *CURVE))
+        if self._measured and airframe.fit and airframe.fit.throttles:
+            throttles = min(throttles[0], airframe.fit.throttles[0]), max(throttles[1], airframe.fit.throttles[1])
+        airframe = without_evidence(airframe, [*CURVE, "authority", "rotor"])
         return with_evidence(airframe, keys, self._covariance(keys, drawn), self.undetermined, throttles)
 
     def notes(self, airframe: Airframe) -> Iterator[str]:
@@ -91,8 +96,6 @@ class Findings:
                 f"Rate damping of {damping:.0f} per second is more than air gives. It also stands for disturbances "
                 "that the controller cancelled, so it predicts well but is not the vehicle's own."
             )
-        if fault := _fault(airframe):
-            yield f"Training will refuse this airframe: {fault}."
 
     def _covariance(self, keys: list[str], free: np.ndarray) -> np.ndarray:
         candidates, point = self.candidates, self.fitted.point
@@ -111,12 +114,12 @@ def _place(key: str) -> tuple[int, str]:
     return next(place for place, start in enumerate(order) if key.startswith(start)), key
 
 
-def _fault(airframe: Airframe) -> str | None:
+def _flies(airframe: Airframe) -> bool:
     try:
         analyse(airframe)
-    except InputError as error:
-        return str(error)
-    return None
+    except InputError:
+        return False
+    return True
 
 
 def _landing_in_time(airframe: Airframe) -> Airframe:
@@ -124,7 +127,7 @@ def _landing_in_time(airframe: Airframe) -> Airframe:
     if pack := airframe.battery:
         for empty in np.linspace(pack.empty, pack.full, 21).tolist():
             shorter = airframe.model_copy(update={"battery": pack.model_copy(update={"empty": empty})})
-            if not _fault(shorter):
+            if _flies(shorter):
                 return shorter
     return airframe
 

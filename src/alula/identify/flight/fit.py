@@ -50,7 +50,8 @@ def fit_flight(
     usual = float(np.clip(np.median(throttles.mean(axis=1)), 0.05, 0.95))
     start = _hovering_at(start, usual)
     winds = [number for number, flight in enumerate(flights, start=1) if flight.log.outdoors]
-    candidates = Candidates(start, usual, unknowns_of(start, usual, voltage_effect, winds))
+    busiest = float(np.median(throttles, axis=0).max())
+    candidates = Candidates(start, usual, unknowns_of(start, usual, busiest, voltage_effect, winds))
     objective = Objective(flights, candidates)
     hidden = candidates.among(unseen(flights))
     fitted = estimate(objective, _first_guess(candidates, flights, hidden), hidden)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import Polynomial
 
+from alula.airframes.evidence import Evidence
 from alula.airframes.schema import GRAVITY, Aero, Airframe
 from alula.core.spatial import total
 from alula.identify.fitting import Prior
@@ -15,6 +16,7 @@ AXES = ("roll", "pitch", "yaw")
 DASHES = tuple(f"fly {way} at 2 m/s or more, and stop" for way in ("forward and back", "left and right", "up and down"))
 QUICK_STEPS = "fly sharp roll and throttle steps, with the motors logged at 50 Hz or more"
 JOINT_STEPS = "step the joints by small and large angles, logging their targets and angles"
+SPARE = 0.13  # of its thrust in hover: what every rotor of a vehicle that flew has in hand
 LONGEST_LATENCY = 0.2  # s, as the airframe file allows
 
 
@@ -31,10 +33,20 @@ def mean_curve(airframe: Airframe) -> Polynomial:
     return total(Polynomial(rotor.thrust or 0) for rotor in airframe.rotors) / len(airframe.rotor)
 
 
-def unknowns_of(start: Airframe, throttle: float, voltage: float | None, winds: list[int]) -> dict[str, Unknown]:
+def measured_keys(airframe: Airframe) -> set[str]:
+    """Those of the motor's keys that an earlier fit determined."""
+    evidence = airframe.fit or Evidence()
+    keys = {".".join(key.split(".")[:2]) for group in evidence.uncertainty or () for key in group.keys}
+    return keys - {"motor.thrust"} if {"thrust_slope", "thrust_idle"} & set(evidence.undetermined or ()) else keys
+
+
+def unknowns_of(
+    start: Airframe, throttle: float, busiest: float, voltage: float | None, winds: list[int]
+) -> dict[str, Unknown]:
     """In the order in which they give way, where the logs cannot tell several apart.
 
-    `throttle` is the logs' usual one, and `voltage` the share of the airframe's dependence on voltage that is expected.
+    `throttle` is the logs' usual one, and `busiest` that of the rotor that works hardest. `voltage` is the share of
+    the airframe's dependence on voltage that is expected.
     """
     unknowns = dict(_refinements(start))
     for number in winds:
@@ -42,7 +54,7 @@ def unknowns_of(start: Airframe, throttle: float, voltage: float | None, winds: 
     if voltage is not None:
         unknowns["voltage_effect"] = _refinement(voltage, 0.3 if voltage else 1.0, 0.0, 2.0)
     unknowns |= {f"rotor.{number}.strength": _refinement(1.0, 0.15, 0.3) for number in range(1, len(start.rotor) + 1)}
-    return unknowns | dict([*_drive(start, throttle), *_servo(start), *_air(start), *_body(start, throttle)])
+    return unknowns | dict([*_drive(start, throttle, busiest), *_servo(start), *_air(start), *_body(start, throttle)])
 
 
 def _refinement(value: float, spread: float, low: float = -inf, high: float = inf) -> Unknown:
@@ -96,10 +108,9 @@ def _servo(start: Airframe) -> Iterator[tuple[str, Unknown]]:
         yield "servo.natural_frequency", _factor(servo.natural_frequency, 0.7, 0.15, JOINT_STEPS, 1, 2000)
 
 
-def _drive(start: Airframe, throttle: float) -> Iterator[tuple[str, Unknown]]:
+def _drive(start: Airframe, throttle: float, busiest: float) -> Iterator[tuple[str, Unknown]]:
     """A value that a bench has measured is held more firmly than a guess."""
-    groups = (start.fit and start.fit.uncertainty) or ()
-    measured = {".".join(key.split(".")[:2]) for group in groups for key in group.keys}
+    measured = measured_keys(start)
 
     def spread(key: str, guessed: float) -> float:
         return guessed / 4 if key in measured else guessed
@@ -113,7 +124,8 @@ def _drive(start: Airframe, throttle: float) -> Iterator[tuple[str, Unknown]]:
     idle = Prior(curve(0) / level, spread("motor.thrust", 0.12), high=max(0.3, curve(0) / level))
     yield "thrust_idle", Unknown(idle, 0.05, "punch to near full throttle, and drop to near idle")
     climbs = "climb and drop in sharp throttle steps"
-    yield "thrust_slope", _factor(slope * throttle / level, spread("motor.thrust", 0.35), 0.12, climbs, 0.4, 5)
+    flattest = float(np.clip(SPARE * busiest / max(1 - busiest, 0.01), 0.4, 2))
+    yield "thrust_slope", _factor(slope * throttle / level, spread("motor.thrust", 0.35), 0.12, climbs, flattest, 5)
 
     yield "latency", Unknown(Prior(start.latency, 0.03, 0.0, LONGEST_LATENCY - 1e-4), 0.01, QUICK_STEPS)
     lag = float(np.mean([rotor.lag or 0 for rotor in start.rotors]))
