@@ -99,7 +99,7 @@ class Simulator:
 
 
 def fly_logs(airframe, seconds, flights, seed, vigour=1.0):
-    """The columns of each flight's plain log. Goals jump every second or so, and the controller's demands are dithered."""
+    """The columns of each flight's plain log. Goals jump every second or so, and the demands are dithered."""
     rng, simulator, count, joints = (
         np.random.default_rng(seed),
         Simulator(airframe),

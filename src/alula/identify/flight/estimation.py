@@ -59,6 +59,7 @@ def _select(
     """Put unknowns back at their priors, one by one, unless the logs determine them or rule the prior out."""
     priors, origin, best = candidates.priors, candidates.origin, point
     lows, highs = np.array([(prior.low, prior.high) for prior in priors]).T
+    names = np.array(list(candidates.unknowns))
     free, undetermined = free.copy(), np.zeros_like(free)
 
     def near(point: np.ndarray) -> Slope:
@@ -73,7 +74,7 @@ def _select(
         if not free[index]:
             continue
         this = np.arange(len(point)) == index
-        inside = (lows < point) & (point < highs) | this
+        inside = (lows < point) & (point < highs) & (names != unknown.given) | this
         spread = np.sqrt(covariance(near(point), priors, free & inside)[index, index])
         vague = spread > max(unknown.limit, unknown.share * abs(point[index]))
         if vague or unknown.optional:

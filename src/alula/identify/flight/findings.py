@@ -65,10 +65,13 @@ class Findings:
             keys += [key for key in self._values if key.endswith("strength") and key not in keys]
         open_ = self.fitted.free | self.candidates.among(self.undetermined)
         deviations = np.sqrt(np.diag(self._covariance(keys, open_)))
-        return {
-            key: Parameter.of(key, self._values[key], deviation, UNITS.get(key.partition(".")[0], unit_of(key)))
-            for key, deviation in sorted(zip(keys, deviations, strict=True), key=lambda pair: _place(pair[0]))
-        }
+        parameters = {}
+        for key, deviation in sorted(zip(keys, deviations, strict=True), key=lambda pair: _place(pair[0])):
+            found = Parameter.of(key, self._values[key], deviation, UNITS.get(key.partition(".")[0], unit_of(key)))
+            unknown = self.candidates.unknowns.get(key)
+            positive = unknown and (unknown.logarithm or unknown.prior.low == 0)
+            parameters[key] = found._replace(low=max(found.low, 0.0)) if positive else found
+        return parameters
 
     def airframe(self, throttles: tuple[float, float], source: str) -> Airframe:
         """Its uncertainty is given the undetermined values, so that it keeps the ratios that the logs did fix."""

@@ -10,6 +10,7 @@ from numpy.polynomial import Polynomial
 from alula.airframes.schema import GRAVITY, Airframe, Battery, Throttle
 from alula.airframes.signals import MEANINGS, convert, convertible
 from alula.core.errors import InputError
+from alula.identify.fit import without_evidence
 from alula.identify.flight.unknowns import mean_curve
 from alula.identify.flight.windows import Flown
 
@@ -84,7 +85,7 @@ def _with_signal(prior: Airframe, flights: Sequence[Flown]) -> tuple[Airframe, l
         notes.append(
             f"Throttle is now {MEANINGS[logged.signal]}, as in the logs, and no longer {MEANINGS[stated.signal]}."
         )
-        prior = _without_voltage(prior)
+        prior = without_evidence(_without_voltage(prior), ["motor.thrust"])
     return prior.model_copy(update={"throttle": logged}), notes
 
 
@@ -105,9 +106,10 @@ def _of_speed(prior: Airframe, speeds: np.ndarray) -> tuple[Airframe, list[str]]
 def with_curves(airframe: Airframe, curves: Sequence[Polynomial]) -> Airframe:
     pairs = zip(airframe.rotor, curves, strict=True)
     rotors = tuple(rotor.model_copy(update={"thrust": tuple(curve.coef.tolist())}) for rotor, curve in pairs)
-    return airframe.model_copy(update={"rotor": rotors})
+    return without_evidence(airframe, ["motor.thrust"]).model_copy(update={"rotor": rotors})
 
 
 def _without_voltage(airframe: Airframe) -> Airframe:
+    airframe = without_evidence(airframe, ["motor.thrust_voltage"])
     motor, *rotors = (part.model_copy(update={"thrust_voltage": None}) for part in (airframe.motor, *airframe.rotor))
     return airframe.model_copy(update={"motor": motor, "rotor": tuple(rotors)})

@@ -27,6 +27,7 @@ class Unknown(NamedTuple):
     share: float = 0.0
     logarithm: bool = False  # whether the prior is of the value's logarithm
     optional: bool = False  # whether it is an effect that the airframe lacks, and stays off unless the logs show it
+    given: str | None = None  # another unknown, whose ratio to this one is all that control needs
 
 
 def mean_curve(airframe: Airframe) -> Polynomial:
@@ -137,7 +138,11 @@ def _body(start: Airframe, throttle: float) -> Iterator[tuple[str, Unknown]]:
     moments, bounds = np.diag(start.inertia_matrix), start.mass * (start.arm * np.array([0.06, 2.5])) ** 2
     flatness = moments[2] / moments[:2].sum()
     steps = [f"fly sharp {axis} steps, each way" for axis in AXES]
-    yield "inertia.3", _factor(flatness, 0.3, 0.15, steps[2], min(0.2, flatness), max(1.05, flatness))
+    yaw = _factor(flatness, 0.3, 0.2, steps[2], min(0.2, flatness), max(1.05, flatness))
+    yield "inertia.3", yaw._replace(given="motor.torque_ratio")
     for axis in (1, 0):
-        yield f"inertia.{axis + 1}", _factor(moments[axis], 0.8, 0.25, steps[axis], *bounds)
+        yield (
+            f"inertia.{axis + 1}",
+            _factor(moments[axis], 0.8, 0.25, steps[axis], *bounds)._replace(given="thrust_slope"),
+        )
     yield "thrust_level", _factor(level, 1.0, inf, "hover", level / 100, level * 100)
