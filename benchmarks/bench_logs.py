@@ -1,6 +1,6 @@
 """How well thrust-stand and servo fits recover a known truth from noisy logs, and how often their intervals hold it.
 
-python -m benchmarks.bench_logs [--trials 100] [--seed 1000]
+python -m benchmarks.bench_logs [--trials 100] [--seed 2000]
 
 The logs come from plain integrators here, not from the flight model that the fits use.
 """
@@ -75,7 +75,7 @@ def servo_log(seed, rate=100, command=None):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--trials", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2000)
     arguments = parser.parse_args()
     errors, covered = defaultdict(list), defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:

@@ -13,7 +13,7 @@ from pydantic import Field
 from alula.core.errors import InputError, suggest
 from alula.core.settings import Settings, read_toml
 from alula.identify.tables import Table
-from alula.identify.units import SCALES, is_unit, spelling
+from alula.identify.units import SCALES, name_and_unit, spelling
 
 Unit = str | float | tuple[float, float]
 
@@ -94,14 +94,8 @@ def _plain(name: str) -> str:
 
 
 def _split(header: str) -> tuple[str, str | None]:
-    """A header's plain name and its unit, as in Thrust (gf), weight[g], t_s or angle/deg."""
-    header = header.rpartition(" - ")[2]  # Tyto puts the powertrain's name first
-    if bracketed := re.fullmatch(r"(.+?)[(\[]([^\d()\[\]][^()\[\]]*|1/\w+)[)\]]", header):
-        return _plain(bracketed[1]), bracketed[2]
-    for gap in re.finditer(r"[_ /]", header):
-        if gap.start() and is_unit(unit := header[gap.end() :].replace("_", "/")):
-            return _plain(header[: gap.start()]), unit
-    return _plain(header), "rpm" if "rpm" in header.lower() else None
+    name, unit = name_and_unit(header.rpartition(" - ")[2])  # Tyto puts the powertrain's name first
+    return _plain(name), unit or ("rpm" if "rpm" in name.lower() else None)
 
 
 def _places(name: str, table: Table, headers: list[tuple[str, str | None]]) -> list[int]:

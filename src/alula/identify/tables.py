@@ -6,16 +6,17 @@ import csv
 import gzip
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from alula.core.errors import InputError
-from alula.identify.units import is_unit
+from alula.identify.units import is_unit, name_and_unit
 
 MAX_BYTES = 500_000_000
 SAMPLE_ROWS = 300  # in which the header is sought
@@ -38,43 +39,43 @@ class Table:
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """A row for each line that holds any of the columns. Empty cells are NaN, and times of day are seconds."""
+        first = _cells(self.lines[0], self.separator)
+        clocks = [column for column in columns if column < len(first) and CLOCK.search(first[column])]
         try:
-            values = self._plain(columns)
+            values = self._plain(columns, clocks)
         except ValueError:
-            values = self._cell_by_cell(columns)
+            values = self._cell_by_cell(columns, clocks)
         values[np.isinf(values)] = np.nan
+        for place in np.flatnonzero(np.isin(columns, clocks)):
+            known = ~np.isnan(values[:, place])
+            values[known, place] = np.unwrap(values[known, place], period=DAY)
         return values[~np.isnan(values).all(axis=1)]
 
-    def _plain(self, columns: Sequence[int]) -> np.ndarray:
+    def _plain(self, columns: Sequence[int], clocks: list[int]) -> np.ndarray:
         gap = self.separator
         empty, filled = gap * 2, f"{gap}nan{gap}"
-        lines: Iterator[str] = filter(None, self.lines)
+        lines = (line for line in self.lines if line.strip(SEPARATORS))
         if self.decimal == ",":
-            if gap == ",":
-                raise ValueError("quoted decimal commas")
+            if gap == "," or clocks:
+                raise ValueError("not every comma is a decimal mark, or not every point a fault")
             lines = (line.replace(".", "?").replace(",", ".") for line in lines)
         if gap != " ":
             lines = (f"{gap}{line}{gap}".replace(empty, filled).replace(empty, filled)[1:-1] for line in lines)
-        delimiter = gap if gap != " " else None
-        return np.loadtxt(lines, delimiter=delimiter, usecols=columns, ndmin=2, quotechar='"', comments=None)
+        layout: dict[str, Any] = {"delimiter": gap if gap != " " else None, "quotechar": '"', "comments": None}
+        return np.loadtxt(lines, usecols=columns, converters=dict.fromkeys(clocks, _seconds), ndmin=2, **layout)
 
-    def _cell_by_cell(self, columns: Sequence[int]) -> np.ndarray:
+    def _cell_by_cell(self, columns: Sequence[int], clocks: list[int]) -> np.ndarray:
         values = np.full((len(self.lines), len(columns)), np.nan)
-        clocks = set()
         for row, line in enumerate(self.lines):
             cells = _cells(line, self.separator)
             if line.startswith("#") or not any(map(_is_number, cells)):
                 continue  # a remark, or the header again
             for place, column in enumerate(columns):
                 cell = cells[column] if column < len(cells) else ""
-                if ":" in cell and (clock := CLOCK.search(cell)):
-                    values[row, place] = _seconds(clock)
-                    clocks.add(place)
+                if column in clocks and CLOCK.search(cell):
+                    values[row, place] = _seconds(cell)
                 elif cell.lower() not in BLANKS:
                     values[row, place] = self._number(cell, row, column)
-        for place in clocks:
-            known = ~np.isnan(values[:, place])
-            values[known, place] = np.unwrap(values[known, place], period=DAY)
         return values
 
     def _number(self, cell: str, row: int, column: int) -> float:
@@ -149,9 +150,8 @@ def _header(sample: list[tuple[int, str]], separator: str) -> tuple[list[str], i
     for index in range(1, len(rows)):
         if holds_values[index] and not holds_values[index - 1]:
             names, units = rows[index - 1], filled[index - 1]
-            if index > 1 and len(rows[index - 2]) == len(names) and all(map(is_unit, units)):
-                pairs = zip(rows[index - 2], names, strict=True)
-                names = [f"{name} ({unit.strip('()[]')})" if unit else name for name, unit in pairs]
+            if index > 1 and len(rows[index - 2]) == len(names) and 2 * sum(map(is_unit, units)) > len(units):
+                names = list(map(_with_unit, rows[index - 2], names))
             if sum(map(bool, names)) >= max(2, len(filled[index]) - 1):
                 headers.append((names, sample[index][0]))
     if headers:
@@ -161,7 +161,15 @@ def _header(sample: list[tuple[int, str]], separator: str) -> tuple[list[str], i
     return ([], 0) if first is None else ([""] * len(rows[first]), sample[first][0])
 
 
-def _seconds(clock: re.Match[str]) -> float:
+def _with_unit(name: str, unit: str) -> str:
+    unit = unit.strip("()[]-")
+    return f"{name} ({unit})" if unit and not name_and_unit(name)[1] else name
+
+
+def _seconds(cell: str) -> float:
+    """Since midnight. The date is passed over, so its spelling does not matter."""
+    if not (clock := CLOCK.search(cell)):
+        raise ValueError(cell)
     hours, minutes, seconds, decimals, milliseconds, half = clock.groups()
     hour = int(hours) % 12 + 12 * (half.lower() == "pm") if half else int(hours)
     return 3600 * hour + 60 * int(minutes) + float(f"{seconds}.{decimals or 0}") + int(milliseconds or 0) / 1000

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 STANDARD_GRAVITY = 9.80665  # m/s², which defines the gram-force and the g
 GRAM, OUNCE, POUND = (STANDARD_GRAVITY * kilograms for kilograms in (1e-3, 0.028349523125, 0.45359237))  # N
@@ -38,3 +39,14 @@ def spelling(unit: str) -> str:
 
 def is_unit(text: str) -> bool:
     return any(spelling(text) in scales for scales in SCALES.values())
+
+
+def name_and_unit(header: str) -> tuple[str, str | None]:
+    """As in Thrust (gf), weight[g], t_s or angle/deg."""
+    header = unicodedata.normalize("NFKC", header)
+    if bracketed := re.fullmatch(r"(.+?)[(\[]([^\d()\[\]][^()\[\]]*|1/\w+)[)\]]", header):
+        return bracketed[1], bracketed[2]
+    for gap in re.finditer(r"[_ /]", header):
+        if gap.start() and is_unit(unit := header[gap.end() :].replace("_", "/")):
+            return header[: gap.start()], unit
+    return header, None

@@ -20,6 +20,8 @@ def read_draft(path: Path) -> Draft:
         Outline.of(table, str(path))
         return Draft(table)
     text = read_text(path)
+    if not text.strip():
+        raise InputError(f"{path}: the file is empty")
     if "\0" in text:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8, or if it is a log, give it to alula identify")
     if "{%" in text and "<sdf" in text:

@@ -182,6 +182,8 @@ def _add_torque(found: Findings, thrust: Curve, samples: Samples) -> None:
     if curve:
         thrusts, torques = thrust.at(curve.points), curve.points.load
         (ratio,), variance = fit_residuals(lambda ratio: ratio * thrusts - torques, [Prior(0.02, 0.2, 0, 0.5)])
+        leverage = ratio * thrusts @ curve.points.basis(thrust.table.shape, thrust.reference) / (thrusts @ thrusts)
+        variance = variance + leverage @ thrust.covariance @ leverage  # the thrust curve's own error
     if curve is None or variance.item() > (0.2 * ratio) ** 2:
         found.undetermined.append("motor.torque_ratio")
         return

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial import polynomial
 
 from alula.identify.fit import Series
 from alula.identify.fitting import Prior, Solution, fit_residuals
@@ -62,22 +63,37 @@ class Responses(NamedTuple):
 
     def predicted(self, fitted: np.ndarray) -> np.ndarray:
         """Each window has its own level and gain, so that the curve's errors are not mistaken for lag."""
-        spool = self.commands.spool(self.times - fitted[2], *np.exp(fitted[:2]))
-        powers = np.array([self._centred((spool - 0.5) ** power) for power in (1, 2, 3)])
-        centred, gains = self._centred(self.values), np.ones(len(spool))
-        for _ in range(3):  # the curve and the gains, in turn
-            scaled = powers * gains
-            shape = np.linalg.lstsq(scaled @ scaled.T, scaled @ centred, rcond=1e-10)[0] @ powers
-            seen, expected = (np.bincount(self.windows, shape * other) for other in (centred, shape))
-            gains = (seen / (expected + 1e-30))[self.windows]
-        return self.values - centred + gains * shape
+        shape = self._centred(self._curve(self.commands.spool(self.times - fitted[2], *np.exp(fitted[:2]))))
+        centred = self._centred(self.values)
+        return self.values - centred + self._gains(shape, centred) * shape
 
     def only(self, rows: np.ndarray) -> Responses:
         windows = np.unique(self.windows[rows], return_inverse=True)[1]
         return self._replace(times=self.times[rows], values=self.values[rows], windows=windows)
 
+    def _curve(self, spool: np.ndarray) -> np.ndarray:
+        """The cubic of the spool that suits the values best, with a factor for each window's voltage."""
+        powers = polynomial.polyvander(2 * spool - 1, 3).T
+
+        def solve(columns: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+            return np.linalg.lstsq(columns @ columns.T, columns @ wanted, rcond=1e-10)[0] @ powers
+
+        curve = solve(powers, self.values)
+        for _ in range(2):  # Gauss-Newton, with the factors projected out
+            gains = self._gains(curve, self.values)
+            curve += solve(gains * (powers - self._gains(curve, powers) * curve), self.values - gains * curve)
+        return curve
+
+    def _gains(self, shape: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return self._means(shape * values) / (self._means(shape * shape) + 1e-30)
+
     def _centred(self, values: np.ndarray) -> np.ndarray:
-        return values - (np.bincount(self.windows, values) / np.bincount(self.windows))[self.windows]
+        return values - self._means(values)
+
+    def _means(self, values: np.ndarray) -> np.ndarray:
+        """For each sample, the mean over its window."""
+        counts = np.bincount(self.windows)
+        return np.repeat(np.add.reduceat(values, np.cumsum(counts) - counts, axis=-1) / counts, counts, axis=-1)
 
 
 class Lag(NamedTuple):

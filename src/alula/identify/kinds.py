@@ -1,0 +1,62 @@
+"""Telling a flight's log from a thrust stand's and a servo's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from alula.core.errors import InputError, suggest
+from alula.identify.columns import ColumnMap
+from alula.identify.flight import ardupilot, px4
+from alula.identify.flight.table import is_flight_table
+from alula.identify.servo.logs import SERVO
+from alula.identify.stand.logs import FORCES, STAND
+from alula.identify.tables import Table, read_table
+
+# The quantities that give a bench log away, the surest first.
+SIGNS = (
+    ("stand", {key: STAND[key] for key in FORCES}),
+    ("servo", {key: quantity for key, quantity in SERVO.items() if key.startswith("angle")}),
+    ("stand", {key: STAND[key] for key in ("speed", "optical_speed")}),
+)
+
+
+class Logs(NamedTuple):
+    stand: list[Table]
+    servo: list[Table]
+    flight: list[Path]
+
+
+def sort_logs(paths: Sequence[Path], columns: ColumnMap) -> Logs:
+    logs = Logs([], [], [])
+    for path in paths:
+        if _is_firmware_log(path) or is_flight_table(table := read_table(path), columns):
+            logs.flight.append(path)
+        else:
+            getattr(logs, _bench_kind(table, columns)).append(table)
+    if paths and not logs.flight:
+        for key in (*columns.columns, *columns.units):
+            if key not in STAND | SERVO:
+                raise InputError(f"column map: '{key}' is no quantity of these logs; {suggest(key, STAND | SERVO)}")
+    return logs
+
+
+def _is_firmware_log(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            marked = file.read(16).startswith((px4.MAGIC, ardupilot.MAGIC, ardupilot.TEXT_MAGIC))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    return marked or path.suffix.lower() in (".ulg", ".bin", ".tlog")
+
+
+def _bench_kind(table: Table, columns: ColumnMap) -> str:
+    shown = [kind for kind, signs in SIGNS if columns.shows(table, signs)]
+    # Where the map names a column that is not there, that kind's reader says so.
+    mapped = [kind for kind, signs in SIGNS if signs.keys() & columns.columns.keys()]
+    if not shown + mapped:
+        raise InputError(
+            f"{table.source}: none of its columns ({', '.join(table.names):.150}) is known as a thrust, an angle "
+            "or a position. Name them with --set columns.KEY=NAME: command and thrust for a thrust stand; t, command "
+            "and angle for a servo; t, x, y, z, qw, qx, qy, qz and u1, u2, … for a flight"
+        )
+    return (shown + mapped)[0]
