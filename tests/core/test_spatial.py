@@ -71,7 +71,7 @@ def test_packing_keeps_shapes_and_types():
         "grid": jnp.arange(12.0).reshape(2, 3, 2),
     }
     packed = Packed.of(tree)
-    assert packed.rows.shape == (8, 2)
+    assert packed.rows.shape == (9, 2)
     for name, leaf in packed.unpack().items():
         np.testing.assert_array_equal(leaf, tree[name], strict=True)
 

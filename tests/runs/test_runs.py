@@ -64,7 +64,7 @@ def test_settings_by_dotted_key():
         ("3=4", "unknown key"),
         ("airframe.mass=900", "grams"),
         ("estimate=gps", "choose from mocap, outdoor, perfect"),
-        ("worlds=100000", "too large"),
+        ("worlds=1000000", "too large"),
     ],
 )
 def test_bad_settings(assignment, message):

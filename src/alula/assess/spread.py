@@ -1,12 +1,15 @@
 """How much a result depends on its seed."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from alula.assess.evaluation import Evaluation
 from alula.assess.scores import Scores
+
+FIGURES: dict[str, Any] = {"mean": np.mean, "deviation": partial(np.std, ddof=1), "lowest": np.min, "highest": np.max}
 
 
 @dataclass(frozen=True)
@@ -27,11 +30,7 @@ class Spread:
     def metrics(self) -> dict[str, dict[str, float]]:
         """Each of the policy's metrics, over the seeds."""
         rows = [evaluation.policy.metrics for evaluation in self.evaluations]
-        columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-        return {
-            name: {"mean": each.mean(), "deviation": each.std(ddof=1), "lowest": each.min(), "highest": each.max()}
-            for name, each in columns.items()
-        }
+        return {name: {key: float(of([row[name] for row in rows])) for key, of in FIGURES.items()} for name in rows[0]}
 
     def to_json(self) -> dict[str, Any]:
         seeds = [evaluation.seed for evaluation in self.evaluations]

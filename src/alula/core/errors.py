@@ -14,8 +14,9 @@ class InputError(ValueError):
 def suggest(word: str, known: Iterable[str]) -> str:
     """The likely fix for a word that is not one of `known`."""
     names = sorted(known)
-    close = get_close_matches(word.lower(), names, n=1)
-    return f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(names)}"
+    folded = {name.lower(): name for name in names}
+    close = get_close_matches(word.lower(), folded, n=1)
+    return f"did you mean '{folded[close[0]]}'?" if close else f"choose from {', '.join(names)}"
 
 
 def lookup(kind: str, name: object, registry: Mapping[str, T]) -> T:

@@ -30,8 +30,8 @@ class Moments(NamedTuple):
         fixed = lax.stop_gradient(self)
         return jnp.clip((values - fixed.mean) * (1 / fixed.deviation), -FURTHEST, FURTHEST)
 
-    def merged(self, mean: Array, variance: Array, longest: float = np.inf) -> Moments:
-        """With one more batch. Those before the last `longest` or so fade."""
-        share, shift = 1 / jnp.minimum(self.batches + 1, longest), mean - self.mean
+    def merged(self, mean: Array, variance: Array) -> Moments:
+        """With one more batch."""
+        share, shift = 1 / (self.batches + 1), mean - self.mean
         variance = (1 - share) * (self.variance + share * shift * shift) + share * variance
         return Moments(self.mean + share * shift, variance, self.batches + 1)

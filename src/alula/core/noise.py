@@ -21,12 +21,12 @@ def fold(keys: Keys, number: Array | int) -> Keys:
     """Other keys, for each number."""
     salt = _scramble(jnp.asarray(number, jnp.uint32) * GOLDEN + GOLDEN)
     first = _scramble(keys[..., 0] + salt) ^ keys[..., 1]
-    return jnp.stack([first, _scramble(first) + keys[..., 0]], -1)
+    return jnp.stack([first, _scramble(first - salt) + keys[..., 0]], -1)
 
 
 def uniform(keys: Keys, *shape: int) -> Float[Array, "*shape batch"]:
     """Between 0 and 1, and never either."""
-    counter = jnp.arange(prod(shape), dtype=jnp.uint32).reshape(*shape, 1)
+    counter = jnp.arange(1, prod(shape) + 1, dtype=jnp.uint32).reshape(*shape, 1)
     bits = _scramble(_scramble(counter * GOLDEN + keys[:, 0]) ^ keys[:, 1])
     return ((bits >> 9).astype(jnp.int32) + 0.5) * 2.0**-23
 

@@ -42,18 +42,25 @@ class Units(NamedTuple):
 
     seen: Moments
     rewards: Moments
+    failing: Moments
 
     @staticmethod
     def blank(inputs: int) -> Units:
-        return Units(Moments.blank(inputs), Moments.blank())
+        return Units(Moments.blank(inputs), Moments.blank(), Moments.blank())
 
     def after(self, steps: Steps) -> Units:
-        seen, rewards = steps.sight.privileged, steps.reward
-        return Units(team.track(self.seen, seen, steps.live), team.track(self.rewards, rewards, steps.live))
+        values = steps.sight.privileged, steps.reward, 1.0 * steps.failed
+        return Units(*(team.track(*pair, steps.live) for pair in zip(self, values, strict=True)))
 
-    def of_value(self, discount: Array | float) -> Array:
-        """The size of a return, were its rewards independent."""
-        return jnp.sqrt((self.rewards.variance + self.rewards.mean**2 + 1e-20) / (1 - discount**2))
+    def reward(self, earned: Array, carried: Array, discount: float) -> Array:
+        """The reward under which values lie about zero and vary by about 1, and rank every policy as before.
+
+        `carried` is the discount on the value that follows what was `earned`: zero after a failure.
+        """
+        lasting = discount * (1 - self.failing.mean)
+        typical = self.rewards.mean / (1 - lasting)
+        size = jnp.sqrt((self.rewards.variance + self.rewards.mean**2 + 1e-20) / (1 - lasting**2))
+        return (earned - typical * (1 - carried)) / size
 
 
 def lambda_returns(

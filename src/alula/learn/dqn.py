@@ -42,7 +42,7 @@ class Common(NamedTuple):
 
 
 class Dqn(OffPolicy):
-    defaults: ClassVar[DqnSettings] = DqnSettings(learning_rate=1e-3, priority=0.6)
+    defaults: ClassVar[DqnSettings] = DqnSettings(updates=200, priority=0.6)
 
     settings: DqnSettings
 

@@ -5,6 +5,7 @@ policy it is every step of some of the worlds.
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, Self, TypeVar
 
 import jax
@@ -56,7 +57,11 @@ def sweep(
     size = count if recurrent else settings.horizon
     orders = jax.random.permutation(key, jnp.tile(jnp.arange(size), (settings.epochs, 1)), axis=1, independent=True)
     parts = orders.reshape(settings.epochs * count, -1)
-    return lax.scan(lambda carry, chosen: step(carry, jax.tree.map(lambda x: part(x, chosen), window)), carry, parts)
+    # No physics is in these steps, so a GPU may round its products.
+    with jax.default_matmul_precision("tensorfloat32") if jax.default_backend() == "gpu" else nullcontext():
+        return lax.scan(
+            lambda carry, chosen: step(carry, jax.tree.map(lambda x: part(x, chosen), window)), carry, parts
+        )
 
 
 def outputs_over(policy: Policy, steps: Steps) -> Array:

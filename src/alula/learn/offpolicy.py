@@ -31,7 +31,7 @@ class ReplaySettings(CriticSettings):
     """After each window."""
     lookahead: int = Field(3, ge=1, le=100)
     """Rewards in a target, before the critic's value takes over: the n of n-step returns."""
-    following: float = Field(0.01, gt=0, le=1)
+    following: float = Field(0.03, gt=0, le=1)
     """The share of the way that a target network follows, at each gradient step."""
     priority: float = Field(0.0, ge=0, le=1)
     """A step is drawn by this power of its last error; at 0, evenly."""
@@ -103,9 +103,8 @@ class OffPolicy(Learner):
 
         def in_units(transition: Transition) -> Transition:
             privileged = jax.vmap(units.seen.standardize, -1, -1)(transition.privileged)
-            return transition._replace(
-                privileged=privileged, reward=transition.reward / units.of_value(settings.discount)
-            )
+            reward = units.reward(transition.reward, transition.discount, settings.discount)
+            return transition._replace(privileged=privileged, reward=reward)
 
         def improve(carry: tuple[Policy, Any], drawn: tuple[Array, Array, Array]) -> tuple[tuple[Policy, Any], Array]:
             number, slots, weight = drawn

@@ -21,7 +21,7 @@ from alula.networks.mlp import MLP
 
 
 class PpoSettings(MinibatchSettings, CriticSettings):
-    trace: float = Field(0.9, ge=0, le=1)
+    trace: float = Field(0.95, ge=0, le=1)
     """The λ of generalized advantage estimation."""
     clip: float = Field(0.2, gt=0, le=1)
     """How far from 1 the ratio of an action's new and old probabilities still counts."""
@@ -71,7 +71,7 @@ class Ppo(Learner):
         last = look(task, policy, episodes.worlds, team.world_keys(look_key, len(episodes.ended))).privileged
         seen = each_step(units.seen.standardize)(jnp.concatenate([steps.sight.privileged, last[None]]))
         values = jax.lax.map(jax.vmap(critic, -1, -1), seen)[:, 0]
-        rewards = steps.reward / units.of_value(settings.discount)
+        rewards = units.reward(steps.reward, settings.discount * ~steps.failed, settings.discount)
         returns = lambda_returns(rewards, values[1:], steps.failed, steps.timed_out, settings.discount, settings.trace)
         advantages = returns - values[:-1]
         advantages -= team.mean(advantages, steps.live)

@@ -29,6 +29,8 @@ EDGE = 1 - 1e-6  # keeps arctanh finite
 
 
 class SacSettings(ReplaySettings):
+    policy_rate: float = Field(0.35, gt=0, le=10)
+    """The policy's learning rate, over the critics'."""
     entropy: float = -1.0
     """The entropy that the temperature steers to, in nats for each action."""
     temperature: float = Field(0.01, gt=0)
@@ -43,7 +45,7 @@ class Common(NamedTuple):
 
 
 class Sac(OffPolicy):
-    defaults: ClassVar[SacSettings] = SacSettings(learning_rate=1e-3)
+    defaults: ClassVar[SacSettings] = SacSettings(updates=200)
 
     settings: SacSettings
 
@@ -80,7 +82,9 @@ class Sac(OffPolicy):
             return -value.mean(), lax.stop_gradient(surprise.mean())
 
         gradient, entropy = jax.grad(loss, has_aux=True)(weights)
-        (network, spread), moments = ADAM.descend(weights, gradient, moments, settings.rate(progress))
+        (network, spread), moments = ADAM.descend(
+            weights, gradient, moments, settings.policy_rate * settings.rate(progress)
+        )
         shortfall = settings.entropy - team.average(entropy) / self.task.actions.continuous
         log_temperature += TEMPERATURE_RATE * jnp.clip(shortfall, -1, 1)
         policy = replace(policy, network=settings.once_warm(progress, network, policy.network))

@@ -38,7 +38,7 @@ class Common(NamedTuple):
 
 
 class Td3(OffPolicy):
-    defaults: ClassVar[Td3Settings] = Td3Settings(learning_rate=1e-3)
+    defaults: ClassVar[Td3Settings] = Td3Settings(updates=200)
 
     settings: Td3Settings
 

@@ -114,5 +114,5 @@ class Pilot(NamedTuple):
         return (memory, hidden), command, sound
 
 
-def _finite(scalars: Any) -> Array:
-    return reduce(jnp.logical_and, map(jnp.isfinite, jax.tree.leaves(scalars)))
+def _finite(tree: Any) -> Array:
+    return reduce(jnp.logical_and, (jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)))

@@ -22,9 +22,20 @@ INTERFACES: dict[str, type[Interface]] = {"residual": Residual, "motors": Motors
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 
+# Found by a search on the Crazyflie through `motors`, with seeds from 100 to 103.
+_REPLAY = {"updates": 350, "worlds": 128, "replay": 130_000, "discount": 0.965}
+_FLIGHT: dict[str, dict[str, Any]] = {
+    "ppo": {"updates": 400, "worlds": 480, "epochs": 2, "minibatches": 8, "learning_rate": 6e-3, "discount": 0.973}
+    | {"trace": 0.945, "clip": 0.28, "entropy": 0.03, "spread": 0.43},
+    "sac": _REPLAY | {"learning_rate": 6e-3, "lookahead": 10, "following": 0.05, "entropy": -0.4},
+    "td3": _REPLAY | {"learning_rate": 7e-3, "lookahead": 6, "following": 0.1, "smoothing": 0.05},
+    "distill": {"updates": 1000},
+}
+
 # By interface and learner, where they differ from the learner's own. A subclass of an interface inherits them.
 LEARNER_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("motors", "apg"): {"updates": 2000, "learning_rate": 4e-3},
+    **{(interface, name): settings for interface in ("residual", "motors") for name, settings in _FLIGHT.items()},
 }
 GPU_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {}
 

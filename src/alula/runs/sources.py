@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from alula.core.errors import InputError, lookup
+from alula.core.errors import InputError, suggest
 
 _modules: dict[Path, tuple[ModuleType, dict[str, bytes]]] = {}
 _loading: list[Path] = []
@@ -49,7 +49,9 @@ def load_source(name: str, base: type) -> Source:
         raise InputError(f"{file}: defines no {base.__name__}")
     if not attribute:
         raise InputError(f"{file}: name the class too, as in {file}:{next(iter(kinds))}")
-    kind = lookup(f"{base.__name__} in {file}:", attribute, kinds)
+    if attribute not in kinds:
+        raise InputError(f"{file}: has no {base.__name__} named '{attribute}'; {suggest(attribute, kinds)}")
+    kind = kinds[attribute]
     if inspect.isabstract(kind):
         raise InputError(f"{name}: must define {', '.join(sorted(kind.__abstractmethods__))}")
     return Source(kind, path, files)
