@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from alula.airframes.schema import Airframe, Throttle
 from alula.core.errors import InputError
@@ -13,6 +12,7 @@ from alula.core.settings import Settings
 from alula.identify.columns import ColumnMap
 from alula.identify.flight import ardupilot, px4
 from alula.identify.flight.airborne import airborne
+from alula.identify.flight.checks import check_derivatives, check_rotors
 from alula.identify.flight.log import Channel, FlightLog
 from alula.identify.flight.seats import motor_order
 from alula.identify.flight.table import read_flight_table
@@ -22,7 +22,6 @@ from alula.identify.tables import read_table
 MAX_BYTES = 1_000_000_000
 FEWEST_SAMPLES = 10
 SPIKES = {"position": 0.05, "velocity": 0.3, "attitude": 0.05, "rates": 1.0, "joints": 0.2, "voltage": 0.5}
-MOVING = {"velocity": 0.2, "rates": 0.15}  # m/s and rad/s RMS, above which a mismatch is not noise
 
 
 class FlightSettings(Settings):
@@ -43,8 +42,8 @@ def read_flight(path: Path, airframe: Airframe, columns: ColumnMap, settings: Fl
         raise InputError(f"{path}: the vehicle never leaves the ground; log a flight")
     if not len(flight.starts()):
         raise InputError(f"{path}: has no {HORIZON} s of flight in which state and throttles were logged without a gap")
-    _check_agreement(flight, "velocity", log.velocity, "position", log.position.derivative())
-    _check_agreement(flight, "rates", log.rates, "attitude", log.attitude.turning())
+    check_derivatives(flight)
+    check_rotors(flight, airframe)
     return flight
 
 
@@ -97,19 +96,3 @@ def _ordered(log: FlightLog, airframe: Airframe) -> FlightLog:
         return log
     order = motor_order(log.seats, airframe, log.source)
     return replace(log, throttles=log.throttles.holding(log.throttles.values[:, order]), seats=None)
-
-
-def _check_agreement(flight: Flown, name: str, logged: Channel, origin: str, derived: Channel) -> None:
-    """A wrong unit, sign or frame shows as a rate that is not the derivative of its own quantity."""
-    time = flight.log.position.time[flight.airborne]
-    width = 1 + round(0.3 / flight.log.position.period)
-    ours, theirs = (uniform_filter1d(channel.at(time), width, axis=0) for channel in (derived, logged))
-    size, logged_size, error = (np.quantile(np.linalg.norm(v, axis=1), 0.8) for v in (ours, theirs, ours - theirs))
-    if error > max(MOVING[name], 0.6 * size):
-        scaled = not 0.6 < logged_size / max(size, 1e-9) < 1.7
-        frame = "the world frame" if name == "velocity" else "the body frame, and which column is qw"
-        cause = f"it is {logged_size / max(size, 1e-9):.3g} times as large; check the units of both, and of t"
-        raise InputError(
-            f"{flight.log.source}: {name} and {origin} disagree: "
-            + (cause if scaled else f"check each column's sign, that {name} is in {frame}")
-        )
