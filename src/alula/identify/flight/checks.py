@@ -47,9 +47,9 @@ def check_rotors(flight: Flown, airframe: Airframe) -> None:
         )
         if is_better(effects[np.argsort(motors)], slice(2)):
             raise InputError(
-                f"{flight.log.source}: by how the vehicle turned, the airframe's rotors 1 to {len(effects)} are the log's "
-                f"{', '.join(f'u{motor + 1}' for motor in motors)}; put them in one order with --set columns.u1=HEADER "
-                "and so on, or in the airframe file. If the log's z axis points down, add --set flight.frame=frd"
+                f"{flight.log.source}: by how the vehicle turned, the airframe's rotors are the log's "
+                f"{', '.join(f'u{motor + 1}' for motor in motors)}; reorder them with --set columns.u1=HEADER and so "
+                "on, or in the airframe file. If the log's z axis points down, add --set flight.frame=frd"
             )
     if is_better(-effects, slice(2, 3)):
         raise InputError(

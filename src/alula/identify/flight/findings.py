@@ -109,7 +109,8 @@ class Findings:
 
         steps = np.diag([STEP * prior.spread for prior in candidates.priors])
         slopes = np.array([(read(point + step) - read(point)) / step.sum() for step in steps])
-        return slopes.T @ covariance(self.fitted.slope, candidates.priors, free) @ slopes
+        blurs = np.array([unknown.blur for unknown in candidates.unknowns.values()]) * free
+        return slopes.T @ (covariance(self.fitted.slope, candidates.priors, free) + np.diag(blurs**2)) @ slopes
 
 
 def _place(key: str) -> tuple[int, str]:

@@ -17,6 +17,7 @@ DASHES = tuple(f"fly {way} at 2 m/s or more, and stop" for way in ("forward and 
 QUICK_STEPS = "fly sharp roll and throttle steps, with the motors logged at 50 Hz or more"
 JOINT_STEPS = "step the joints by small and large angles, logging their targets and angles"
 SPARE = 0.13  # of its thrust in hover: what every rotor of a vehicle that flew has in hand
+BLUR, TIME_BLUR = 0.002, 0.0002  # of a value, and s: the errors of 10 ms steps against a continuous flight
 LONGEST_LATENCY = 0.2  # s, as the airframe file allows
 
 
@@ -27,6 +28,7 @@ class Unknown(NamedTuple):
     share: float = 0.0
     logarithm: bool = False  # whether the prior is of the value's logarithm
     optional: bool = False  # whether it is an effect that the airframe lacks, and stays off unless the logs show it
+    blur: float = 0.0  # a standard deviation that no length of log removes, as the model moves in steps
     given: str | None = None  # another unknown, whose ratio to this one is all that control needs
 
 
@@ -63,7 +65,7 @@ def _refinement(value: float, spread: float, low: float = -inf, high: float = in
 
 
 def _factor(value: float, spread: float, limit: float, manoeuvre: str, low: float, high: float) -> Unknown:
-    return Unknown(Prior(log(value), spread, log(low), log(high)), limit, manoeuvre, logarithm=True)
+    return Unknown(Prior(log(value), spread, log(low), log(high)), limit, manoeuvre, logarithm=True, blur=BLUR)
 
 
 def _typical_inertia(start: Airframe) -> float:
@@ -123,14 +125,17 @@ def _drive(start: Airframe, throttle: float, busiest: float) -> Iterator[tuple[s
     curve = mean_curve(start)
     level, slope = curve(throttle), curve.deriv()(throttle)
     idle = Prior(curve(0) / level, spread("motor.thrust", 0.12), high=max(0.3, curve(0) / level))
-    yield "thrust_idle", Unknown(idle, 0.05, "punch to near full throttle, and drop to near idle")
+    yield "thrust_idle", Unknown(idle, 0.05, "punch to near full throttle, and drop to near idle", blur=BLUR)
     climbs = "climb and drop in sharp throttle steps"
     flattest = float(np.clip(SPARE * busiest / max(1 - busiest, 0.01), 0.4, 2))
     yield "thrust_slope", _factor(slope * throttle / level, spread("motor.thrust", 0.35), 0.12, climbs, flattest, 5)
 
-    yield "latency", Unknown(Prior(start.latency, 0.03, 0.0, LONGEST_LATENCY - 1e-4), 0.01, QUICK_STEPS)
+    yield "latency", Unknown(Prior(start.latency, 0.03, 0.0, LONGEST_LATENCY - 1e-4), 0.01, QUICK_STEPS, blur=TIME_BLUR)
     lag = float(np.mean([rotor.lag or 0 for rotor in start.rotors]))
-    yield "motor.lag", Unknown(Prior(lag, spread("motor.lag", max(0.06, lag)), 0.0, 0.5), 0.008, QUICK_STEPS, 0.3)
+    yield (
+        "motor.lag",
+        Unknown(Prior(lag, spread("motor.lag", max(0.06, lag)), 0.0, 0.5), 0.008, QUICK_STEPS, 0.3, blur=TIME_BLUR),
+    )
 
 
 def _body(start: Airframe, throttle: float) -> Iterator[tuple[str, Unknown]]:
@@ -145,4 +150,4 @@ def _body(start: Airframe, throttle: float) -> Iterator[tuple[str, Unknown]]:
             f"inertia.{axis + 1}",
             _factor(moments[axis], 0.8, 0.25, steps[axis], *bounds)._replace(given="thrust_slope"),
         )
-    yield "thrust_level", _factor(level, 1.0, inf, "hover", level / 100, level * 100)
+    yield "thrust_level", _factor(level, 1.0, inf, "hover", level / 100, level * 100)._replace(blur=BLUR / 10)
