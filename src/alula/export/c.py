@@ -1,105 +1,116 @@
 """A pilot as C99, written from the trace of the function that was trained and checked."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from textwrap import fill
 from typing import Any
 
-import jax
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from alula.airframes.schema import Airframe
-from alula.core.spatial import Quat, Vec
 from alula.export.operations import OPERATIONS
-from alula.export.program import Array, Statement, Symbol, trace
-from alula.pilots.pilot import Pilot, Setpoint
-from alula.sensors.estimate import Estimate
+from alula.export.program import Array, Program, Statement, Symbol
+from alula.export.step import SETPOINT, fresh_memory, state_fields, trace_step, trace_thrust
+from alula.export.text import render
+from alula.pilots.pilot import Pilot
 
 FILES = ("alula_pilot.h", "alula_pilot.c")
 
 
 def to_c(pilot: Pilot, airframe: Airframe, rate: int) -> dict[str, str]:
     """The text of each file, by its name."""
-    fresh, structure = jax.tree.flatten(pilot.reset())
-    memory = _names("memory->values", len(fresh))
-    sensed: list[Any] = [*_motion("state", *Estimate._fields[:4]), _names("state->joints", airframe.joints)]
-    estimate = Estimate._make([*sensed, "state->voltage"])
-    names, inputs = jax.tree.flatten(
-        (jax.tree.unflatten(structure, memory), estimate, Setpoint(*_motion("setpoint", *Setpoint._fields)))
+    step, fresh, rotors = trace_step(pilot, airframe), fresh_memory(pilot), len(airframe.rotor)
+    writer = _Writer(
+        {
+            "memory": _members("memory", {"values": len(fresh)}),
+            "state": _members("state", state_fields(airframe)),
+            "setpoint": _members("setpoint", SETPOINT),
+            "voltage": ["state->voltage"],
+            "throttle": _members("command", {"throttle": rotors}),
+            "joints": _members("command", {"joints": airframe.joints}),
+            "thrust": [f"thrust[{index}]" for index in range(rotors)],
+            "status": ["const int status"],
+        }
     )
-    statements, results = trace(lambda *values: jax.tree.leaves(pilot.step(*jax.tree.unflatten(inputs, values))), names)
-
-    *values, sound = results
-    outputs = [*memory, *_names("command->throttle", len(airframe.rotor)), *_names("command->joints", airframe.joints)]
-    writer = _Writer()
-    body = [line for statement in statements for line in writer.lines(statement)]
-    # Every result is read before the memory is written over.
-    results_in = [f"const float r{index} = {writer.text(value)};" for index, value in enumerate(values)]
-    results_out = [f"{output} = r{index};" for index, output in enumerate(outputs)]
-    facts = {
-        "name": re.sub(r"[^\w .,()+-]", "_", airframe.name, flags=re.ASCII),  # it stands in a comment
-        "airframe": airframe,
-        "rate": rate,
-        "fresh": _braces(fresh),
-        "memory_size": len(fresh),
-        "arrays": {statement.name: statement.size for statement in statements if statement.size},
-        "tables": writer.tables,
-        "products": any(statement.operation == "product" for statement in statements),
-        "body": body + results_in + results_out,
-        "sound": writer.text(sound),
-    }
-    templates = Environment(
-        loader=PackageLoader("alula.export"), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    return render(
+        FILES,
+        airframe,
+        rate=rate,
+        fresh=_braces(fresh),
+        memory_size=len(fresh),
+        arrays={statement.name: statement.size for statement in step.statements if statement.size},
+        products=any(statement.operation == "product" for statement in step.statements),
+        step=writer.body(step),
+        thrust=writer.body(trace_thrust(airframe)),
+        tables=writer.tables,
     )
-    return {name: templates.get_template(f"{name}.jinja").render(facts) for name in FILES}
 
 
-def _names(array: str, size: int) -> tuple[Any, ...]:
-    return tuple(f"{array}[{index}]" for index in range(size))
-
-
-def _motion(struct: str, *fields: str) -> Iterator[Any]:
-    for field in fields:
-        names = _names(f"{struct}->{field}", 4)
-        yield Quat(names[0], Vec(*names[1:])) if field == "attitude" else Vec(*names[:3])
-
-
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     if isinstance(value, np.bool_):
         return str(int(value))
     text = "NAN" if np.isnan(value) else "INFINITY" if np.isinf(value) else f"{np.float32(abs(value))!s}f"
     return f"(-{text})" if value < 0 else text
 
 
+def _members(struct: str, sizes: Mapping[str, int]) -> list[str]:
+    return [
+        f"{struct}->{field}" + ("" if field == "voltage" else f"[{index}]")
+        for field, size in sizes.items()
+        for index in range(size)
+    ]
+
+
 def _braces(values: Sequence[Any] | np.ndarray) -> str:
-    items = ", ".join(_literal(value).strip("()") for value in values)
+    items = ", ".join(literal(value).strip("()") for value in values)
     return f"{{\n{fill(items, 110, initial_indent='    ', subsequent_indent='    ', break_on_hyphens=False)}\n}}"
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, places: Mapping[str, Sequence[str]]) -> None:
+        """`places` says where in C each element of an input or output is."""
+        self._places = places
+        self._table_names: dict[bytes, str] = {}
         self.tables: list[str] = []
 
-    def text(self, operand: Any, index: str = "") -> str:
+    def body(self, program: Program) -> list[str]:
+        results = [
+            pair for name, values in program.outputs.items() for pair in zip(self._places[name], values, strict=True)
+        ]
+        # Every result is read before the memory is written over.
+        return [
+            *(line for statement in program.statements for line in self._lines(statement)),
+            *(f"const float r{index} = {self._text(value)};" for index, (_, value) in enumerate(results)),
+            *(f"{place} = r{index};" for index, (place, _) in enumerate(results)),
+        ]
+
+    def _text(self, operand: Any, index: str = "") -> str:
         if isinstance(operand, Symbol):
-            return operand.name if operand.index is None else f"memory->{operand.name}[{operand.index}]"
+            if operand.index is None:
+                return operand.name
+            if operand.name in self._places:
+                return self._places[operand.name][operand.index]
+            return f"memory->{operand.name}[{operand.index}]"
         if isinstance(operand, Array):
             return f"memory->{operand.name}{index}"
         if isinstance(operand, np.ndarray):
-            name = f"table{len(self.tables)}"
-            self.tables.append(f"static const float {name}[{operand.size}] = {_braces(operand.ravel())};")
-            return name + index
-        return _literal(operand)
+            return self._table(operand.ravel()) + index
+        return literal(operand)
 
-    def lines(self, statement: Statement) -> list[str]:
+    def _table(self, values: np.ndarray) -> str:
+        if values.tobytes() not in self._table_names:
+            name = self._table_names[values.tobytes()] = f"table{len(self.tables)}"
+            self.tables.append(f"static const float {name}[{values.size}] = {_braces(values)};")
+        return self._table_names[values.tobytes()]
+
+    def _lines(self, statement: Statement) -> list[str]:
         name, operands, size = statement.name, statement.operands, statement.size
         if statement.operation == "gather":
-            return [f"memory->{name}[{index}] = {self.text(value)};" for index, value in enumerate(operands)]
+            return [f"memory->{name}[{index}] = {self._text(value)};" for index, value in enumerate(operands)]
         if statement.operation == "product":
             matrix, vector = operands
-            return [f"product(memory->{name}, {self.text(matrix.T)}, {self.text(vector)}, {size}, {matrix.shape[1]});"]
-        value = OPERATIONS[statement.operation].c.format(*(self.text(operand, "[i]") for operand in operands))
+            arguments = f"{self._text(matrix.T)}, {self._text(vector)}, {size}, {matrix.shape[1]}"
+            return [f"product(memory->{name}, {arguments});"]
+        value = OPERATIONS[statement.operation].c.format(*(self._text(operand, "[i]") for operand in operands))
         if size:
             return [f"for (int i = 0; i < {size}; i++) memory->{name}[i] = {value};"]
         return [f"const {'int' if statement.flag else 'float'} {name} = {value};"]

@@ -1,0 +1,217 @@
+"""From a JAX function to a program: its trace is run on symbols, by a rule for each kind of primitive.
+
+Reshaping, slicing and stacking only move symbols about, and cost nothing. Loops of a fixed length are written
+out, and both sides of a branch are computed.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from itertools import accumulate
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend import core
+
+from alula.core.errors import InputError
+from alula.export.operations import OPERATIONS
+from alula.export.program import Builder, Program, constant, elements, objects
+
+LONGEST_LOOP = 1000
+
+# Primitives that call a trace of their own, and the parameter that holds it.
+CALLS = {
+    "jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr",
+    "checkpoint": "jaxpr", "remat2": "jaxpr", "custom_vmap_call": "call",
+}  # fmt: skip
+MOVES = {
+    "broadcast_in_dim", "concatenate", "copy", "pad", "reshape", "rev", "slice", "split", "squeeze", "stack",
+    "stop_gradient", "tile", "transpose", "unstack",
+}  # fmt: skip
+# Moves by index, and which of their operands are the indices.
+INDEXED = {
+    "gather": slice(1, 2), "scatter": slice(1, 2), "scatter-add": slice(1, 2), "dynamic_slice": slice(1, None),
+    "dynamic_update_slice": slice(2, None),
+}  # fmt: skip
+REDUCTIONS = {
+    "reduce_sum": "add", "reduce_prod": "mul", "reduce_max": "max", "reduce_min": "min", "reduce_and": "and",
+    "reduce_or": "or",
+}  # fmt: skip
+RUNNING = {"cumsum": "add", "cumprod": "mul", "cummax": "max", "cummin": "min"}
+CONVERSIONS = {
+    ("b", "f"): "to_float", ("b", "i"): "to_float", ("f", "b"): "to_flag", ("i", "b"): "to_flag", ("f", "i"): "trunc",
+}  # fmt: skip
+# Integers are held as floats. These give the same on either, below 2²⁴.
+EXACT = {"abs", "add", "clamp", "cumsum", "max", "min", "mul", "neg", "reduce_sum", "select_n", "sign", "sub"}
+
+Arrays = Sequence[np.ndarray]
+
+
+def trace(function: Callable[..., Mapping[str, Any]], inputs: dict[str, int]) -> Program:
+    """`function` takes a vector for each of `inputs`, in order, and gives its results by name, each a tree."""
+    traced, shapes = jax.make_jaxpr(function, return_shape=True)(*(np.zeros(n, np.float32) for n in inputs.values()))
+    builder = Builder()
+    with np.errstate(all="ignore"):
+        results = _run(builder, traced, [elements(name, size) for name, size in inputs.items()])
+    trees = jax.tree.unflatten(jax.tree.structure(shapes), results)
+    outputs = {name: [value for leaf in jax.tree.leaves(tree) for value in leaf.flat] for name, tree in trees.items()}
+    return Program(inputs, builder.needed_for(value for values in outputs.values() for value in values), outputs)
+
+
+def _refusal(name: str, how: str = "") -> InputError:
+    return InputError(f"this pilot cannot be exported: it uses '{name}'{how}, which has no translation")
+
+
+def _run(builder: Builder, traced: Any, arguments: Arrays) -> list[np.ndarray]:
+    jaxpr, constants = getattr(traced, "jaxpr", traced), getattr(traced, "consts", ())
+    values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*map(objects, constants), *arguments], strict=True))
+
+    def read(variable: Any) -> np.ndarray:
+        return objects(variable.val) if isinstance(variable, core.Literal) else values[variable]
+
+    for equation in jaxpr.eqns:
+        results = _apply(builder, equation, list(map(read, equation.invars)))
+        values.update(zip(equation.outvars, results, strict=True))
+    return list(map(read, jaxpr.outvars))
+
+
+def _apply(builder: Builder, equation: Any, operands: Arrays) -> Arrays:
+    name = equation.primitive.name
+    if name in CALLS:
+        return _run(builder, equation.params[CALLS[name]], operands)
+    if name == "cond":
+        branches = [_run(builder, branch, operands[1:]) for branch in equation.params["branches"]]
+        return [_select(builder, operands[0], cases) for cases in zip(*branches, strict=True)]
+    if name == "scan":
+        return _scan(builder, equation, operands)
+    if not equation.outvars:
+        return []  # as for a debugging print
+    if name in MOVES:
+        return _move(equation, operands)
+
+    kind = equation.outvars[0].aval.dtype
+    if not isinstance(kind, np.dtype) or kind.kind not in "bifu":  # such as random keys and complex numbers
+        raise _refusal(name, f" to make {kind}")
+    whole = kind.kind in "iu"
+    if (whole or name not in OPERATIONS) and all(map(constant, operands)):
+        return list(map(objects, _bind(equation, _typed(equation, operands))))
+    if name in INDEXED:
+        if not all(map(constant, operands[INDEXED[name]])):
+            raise _refusal(name, " with an index that is computed in flight")
+        return [_scatter_add(builder, equation, operands)] if name == "scatter-add" else _move(equation, operands)
+    if name == "convert_element_type" and kind.kind != "u":
+        return [_convert(builder, equation.invars[0].aval.dtype, kind, operands[0])]
+    if whole and name not in EXACT:
+        raise _refusal(name, " to make integers")
+    return [_compute(builder, equation, operands)]
+
+
+def _compute(builder: Builder, equation: Any, operands: Arrays) -> np.ndarray:
+    name, parameters, result = equation.primitive.name, equation.params, equation.outvars[0].aval
+    flag, first = result.dtype.kind == "b", operands[0]
+    if name == "select_n":
+        return _select(builder, first, operands[1:], flag)
+    if name == "clamp":
+        return builder.map("min", builder.map("max", operands[1], first), operands[2])
+    if name == "round":
+        return builder.map("round_even" if parameters["rounding_method"] else "round_away", first)
+    if name == "integer_pow":
+        power = reduce(partial(builder.map, "mul"), [first] * abs(parameters["y"]) or [objects(np.ones(first.shape))])
+        return builder.map("div", objects(1.0), power) if parameters["y"] < 0 else power
+    if name in REDUCTIONS:
+        axes = parameters["axes"]
+        terms = np.moveaxis(first, axes, range(len(axes))).reshape(-1, 1, *result.shape)
+        return reduce(partial(builder.map, REDUCTIONS[name], flag=flag), terms).reshape(result.shape)
+    if name in RUNNING:
+        way = -1 if parameters["reverse"] else 1
+        terms = np.split(first, first.shape[parameters["axis"]], parameters["axis"])[::way]
+        return np.concatenate(list(accumulate(terms, partial(builder.map, RUNNING[name])))[::way], parameters["axis"])
+    if name == "dot_general":
+        return _dot(builder, operands, parameters["dimension_numbers"]).reshape(result.shape)
+    if name in OPERATIONS:
+        return builder.map(name, *operands, flag=flag)
+    raise _refusal(name)
+
+
+def _convert(builder: Builder, given: np.dtype, wanted: np.dtype, values: np.ndarray) -> np.ndarray:
+    operation = CONVERSIONS.get((given.kind, wanted.kind))
+    return builder.map(operation, values, flag=wanted.kind == "b") if operation else values
+
+
+def _select(builder: Builder, which: np.ndarray, cases: Arrays, flag: bool = False) -> np.ndarray:
+    if len(cases) == 2:
+        return builder.map("select_n", which, *cases, flag=flag)
+    chosen = cases[0]
+    for number, case in enumerate(cases[1:], start=1):
+        chosen = builder.map("select_n", builder.map("eq", which, objects(number), flag=True), chosen, case, flag=flag)
+    return chosen
+
+
+def _scan(builder: Builder, equation: Any, operands: Arrays) -> Arrays:
+    body, length, way = equation.params["jaxpr"], equation.params["length"], -1 if equation.params["reverse"] else 1
+    if not 0 < length <= LONGEST_LOOP:
+        raise _refusal("scan", f" of {length} steps, outside 1 to {LONGEST_LOOP}")
+    # JAX's versions record these counts differently, but what is scanned always has one more axis than in the body.
+    whole = sum(operand.ndim == inner.ndim for operand, inner in zip(operands, body.in_avals, strict=True))
+    carried = sum(outer.aval.ndim == inner.ndim for outer, inner in zip(equation.outvars, body.out_avals, strict=True))
+    fixed, carry, rows = operands[: whole - carried], operands[whole - carried : whole], []
+    for step in range(length)[::way]:
+        results = _run(builder, body, [*fixed, *carry, *(operand[step, ...] for operand in operands[whole:])])
+        carry = results[:carried]
+        rows.append(results[carried:])
+    return [*carry, *map(np.stack, zip(*rows[::way], strict=True))]
+
+
+def _move(equation: Any, operands: Arrays) -> Arrays:
+    """Let JAX move each element's number, then look the elements up."""
+    parameters, indices = equation.params, INDEXED.get(equation.primitive.name, slice(0))
+    filler = parameters.get("fill_value")
+    pool = np.concatenate([objects([np.nan if filler is None else filler]), *(operand.ravel() for operand in operands)])
+    parts = np.split(np.arange(1, len(pool), dtype=np.int32), np.cumsum([operand.size for operand in operands])[:-1])
+    numbers = [part.reshape(operand.shape) for part, operand in zip(parts, operands, strict=True)]
+    numbers[indices] = [operand.astype(np.int32) for operand in operands[indices]]
+    moved = _bind(equation, numbers, **({"fill_value": 0} if "fill_value" in parameters else {}))
+    return [pool[part.ravel()].reshape(part.shape) for part in moved]
+
+
+def _scatter_add(builder: Builder, equation: Any, operands: Arrays) -> np.ndarray:
+    base, indices, terms = operands
+
+    def scatter(terms: Any) -> Any:
+        zeros = np.zeros(base.shape, np.float32)
+        return equation.primitive.bind(zeros, indices.astype(np.int32), terms, **equation.params)
+
+    # The transpose fetches, for each term, the number of the element that it is added to, or 0 if it is dropped.
+    numbers = np.arange(1, base.size + 1, dtype=np.float32).reshape(base.shape)
+    (places,) = jax.linear_transpose(scatter, np.zeros(terms.shape, np.float32))(numbers)
+    sums = np.concatenate([objects([0.0]), base.ravel()])[:, None]
+    for place, term in zip(np.asarray(places, int).flat, terms.reshape(-1, 1), strict=True):
+        sums[place] = builder.map("add", sums[place], term)
+    return sums[1:].reshape(base.shape)
+
+
+def _dot(builder: Builder, operands: Arrays, dimensions: Any) -> np.ndarray:
+    def matrices(operand: np.ndarray, contracted: Sequence[int], batched: Sequence[int]) -> np.ndarray:
+        free = [axis for axis in range(operand.ndim) if axis not in (*contracted, *batched)]
+        groups = batched, free, contracted
+        sizes = [int(np.prod([operand.shape[axis] for axis in group])) for group in groups]
+        return operand.transpose([axis for group in groups for axis in group]).reshape(sizes)
+
+    def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        if constant(left):
+            return np.stack([builder.product(left, row) for row in right], axis=1)
+        if constant(right):
+            return np.stack([builder.product(right, row) for row in left])
+        terms = (builder.map("mul", a[:, None], b[None]) for a, b in zip(left.T, right.T, strict=True))
+        return reduce(partial(builder.map, "add"), terms)
+
+    return np.stack(list(map(product, *map(matrices, operands, *dimensions))))
+
+
+def _typed(equation: Any, constants: Arrays) -> list[np.ndarray]:
+    return [operand.astype(variable.aval.dtype) for operand, variable in zip(constants, equation.invars, strict=True)]
+
+
+def _bind(equation: Any, operands: Arrays, **changes: Any) -> list[np.ndarray]:
+    results = equation.primitive.bind(*operands, **equation.params | changes)
+    return list(map(np.asarray, results if equation.primitive.multiple_results else [results]))
