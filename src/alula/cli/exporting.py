@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import alula
-from alula.cli.options import RunName
+from alula.cli.options import RunName, Trust
 
 app = typer.Typer()
 
@@ -15,13 +15,23 @@ app = typer.Typer()
 @app.command()
 def export(
     run: RunName,
-    to: Annotated[str, typer.Option(metavar="TARGET", help="c")],
+    to: Annotated[str, typer.Option(metavar="TARGET", help="c, onnx, crazyflie or px4-raptor")],
     out: Annotated[Path, typer.Option(metavar="DIR")],
     force: Annotated[bool, typer.Option("--force", help="Replace the files of an earlier export.")] = False,
+    accept_risk: Annotated[
+        bool, typer.Option("--accept-risk", help="Export to firmware despite a failed check or an undetermined fit.")
+    ] = False,
+    trust: Trust = False,
 ) -> None:
-    """Write the whole pilot as code for a flight controller."""
+    """Write the whole pilot for a flight controller."""
     alula.configure()
-    loaded = alula.load(run)
-    print(*loaded.export(to, out, force), sep="\n")
-    if not loaded.passed:
-        print("Warning: this policy has not passed its flight check.", file=sys.stderr)
+    from alula.export.firmware import PARAMETERS
+    from alula.runs.exporting import cautions
+
+    loaded = alula.load(run, trust)
+    paths = loaded.export(to, out, force, accept_risk)
+    print(*paths, sep="\n")
+    if out / PARAMETERS in paths:
+        print(f"\n{(out / PARAMETERS).read_text()}", end="")
+    for caution in cautions(loaded):
+        print(f"Warning: {caution}.", file=sys.stderr)

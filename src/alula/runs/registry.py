@@ -14,11 +14,12 @@ from alula.learn.sac import Sac
 from alula.learn.td3 import Td3
 from alula.pilots.motors import Motors
 from alula.pilots.pilot import Interface
+from alula.pilots.raptor import Raptor
 from alula.pilots.residual import Residual
 from alula.tasks.control.pose import Pose
 
 TASKS: dict[str, type[Task]] = {"pose": Pose}
-INTERFACES: dict[str, type[Interface]] = {"residual": Residual, "motors": Motors}
+INTERFACES: dict[str, type[Interface]] = {"residual": Residual, "motors": Motors, "px4-raptor": Raptor}
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 
@@ -35,6 +36,7 @@ _FLIGHT: dict[str, dict[str, Any]] = {
 # By interface and learner, where they differ from the learner's own. A subclass of an interface inherits them.
 LEARNER_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("motors", "apg"): {"updates": 2000, "learning_rate": 4e-3},
+    ("px4-raptor", "apg"): {"updates": 5000, "learning_rate": 1.5e-2},
     **{(interface, name): settings for interface in ("residual", "motors") for name, settings in _FLIGHT.items()},
 }
 GPU_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {}
