@@ -37,7 +37,8 @@ class CPilot:
         subprocess.run(command, cwd=folder, check=True)
         self.library = ctypes.CDLL(str(folder.resolve() / "pilot.so"))
         sizes = dict(re.findall(r"#define ALULA_(\w+) (\d+)", (folder / "alula_pilot.h").read_text()))
-        self.channels = int(sizes["ROTORS"]) + int(sizes["JOINTS"])
+        self.rotors = int(sizes["ROTORS"])
+        self.channels = self.rotors + int(sizes["JOINTS"])
         self.memory = np.zeros(self.library.memory_floats(), np.float32)
         self.reset()
 
@@ -48,6 +49,11 @@ class CPilot:
         """The status and the command."""
         arrays = [self.memory, np.array(state, "f"), np.array(setpoint, "f"), np.empty(self.channels, "f")]
         return self.library.alula_step(*map(_address, arrays)), arrays[-1]
+
+    def thrust(self, state, command):
+        arrays = [np.array(state, "f"), np.array(command, "f"), np.empty(self.rotors, "f")]
+        self.library.alula_thrust(*map(_address, arrays))
+        return arrays[-1]
 
     def replay(self, states, setpoints):
         self.library.replay(*map(_address, (self.memory, states, setpoints)), len(states))

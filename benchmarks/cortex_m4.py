@@ -94,7 +94,10 @@ class Emulator:
     """Keeps the most instructions and bytes of stack that any call has taken."""
 
     def __init__(self, segments, symbols):
-        self.cpu, self.symbols = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS), symbols
+        self.cpu, self.symbols = (
+            unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS),
+            symbols,
+        )
         self.cpu.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
         for page in {address // SIZE * SIZE for address in (START, *segments)}:
             self.cpu.mem_map(page, SIZE)

@@ -9,6 +9,7 @@ import numpy as np
 
 import alula
 from benchmarks.c_pilot import HOLD, CPilot
+from benchmarks.mc_raptor import Module
 
 DT, EIGHT = 0.01, 5.5  # s
 
@@ -57,9 +58,9 @@ class Simulator:
         )
 
 
-def eight(time):
+def eight(time, lap=EIGHT):
     """2 × 1 m."""
-    size, pace = np.array([1, 0.5, 0]), 2 * np.pi / EIGHT * np.array([1, 2, 0])
+    size, pace = np.array([1, 0.5, 0]), 2 * np.pi / lap * np.array([1, 2, 0])
     offset = size * np.sin(pace * time)
     return np.concatenate([offset, size * pace * np.cos(pace * time), -offset * pace**2, HOLD[9:]])
 
@@ -84,32 +85,12 @@ def score(pilot, starts=100, seed=0):
     return {"recovered": int((held.max(axis=1) < 0.1).sum()), "hold": held.mean(), "eight": np.sqrt(np.mean(laps**2))}
 
 
-class Raptor:
-    """RAPTOR behind the same interface, with its errors clipped as PX4 clips them."""
-
-    def __init__(self):
-        import foundation_policy
-
-        self.policy = foundation_policy.Raptor()
-
-    def reset(self):
-        self.policy.reset()
-        self.action = np.zeros(4)
-
-    def step(self, state, setpoint):
-        from scipy.spatial.transform import Rotation
-
-        matrix = Rotation.from_quat(state[6:10], scalar_first=True).as_matrix().ravel()
-        miss, slip = np.split(np.subtract(state[:6], setpoint[:6]), 2)
-        seen = np.concatenate([miss.clip(-0.5, 0.5), matrix, slip.clip(-1, 1), state[10:13], self.action])
-        self.action = self.policy.evaluate_step(seen[None])[0].clip(-1, 1)
-        return 0, (self.action + 1) / 2
-
-
 def main():
+    import foundation_policy
+
     alula.configure()
     with tempfile.TemporaryDirectory() as scratch:
-        pilots = {"RAPTOR": Raptor()}
+        pilots = {"RAPTOR": Module(foundation_policy.Raptor())}
         for name, interface, settings in [
             ("geometric", "residual", {"updates": 0}),
             ("gains alone", "residual", {"bound": 0}),

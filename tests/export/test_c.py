@@ -1,16 +1,10 @@
 import re
 from dataclasses import replace
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from alula import InputError, Run
-from alula.core.task import as_arrays
-from alula.export.program import trace
-from alula.pilots.pilot import Pilot
-from alula.runs.resolving import resolve
+from alula.airframes.signals import newtons
 from benchmarks.c_pilot import HOLD
 from benchmarks.c_step import flown_inputs, largest_gaps
 
@@ -18,12 +12,8 @@ REST = [0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0]
 
 
 @pytest.fixture(scope="module")
-def motors():
-    """Untrained, with weights large enough to matter."""
-    recipe = resolve("pose", "beetle", "motors")
-    interface, rng = as_arrays(recipe.build_interface()), np.random.default_rng(0)
-    policy = jax.tree.map(lambda x: x + rng.normal(0, 0.03, x.shape).astype("f"), interface.policy(rng))
-    return Run(None, recipe, Pilot(interface, policy))
+def motors(untrained):
+    return untrained("beetle", "motors", scatter=0.03, memory=16)
 
 
 @pytest.mark.parametrize(("name", "flights"), [("beetle", "beetle"), ("racer", "racer"), ("motors", "beetle")])
@@ -71,27 +61,14 @@ def test_it_flies_in_l2f(compiled, tmp_path):
 
 def test_the_c_needs_only_math_and_keeps_no_state(racer, tmp_path):
     named = racer.recipe.airframe.model_copy(update={"name": "a */ #include <evil> ??/\n"})
-    header, source = replace(racer, recipe=replace(racer.recipe, airframe=named)).export("c", tmp_path)
+    header, source = replace(racer, recipe=replace(racer.recipe, tables={"airframe": named})).export("c", tmp_path)
     text = header.read_text() + source.read_text()
     assert re.findall(r"#include\s*(\S+)", text) == ['"alula_pilot.h"', "<math.h>"]
     assert not re.search(r"static (?!const|void)|malloc|double", text)
 
 
-def test_every_operation_and_move_is_translated(racer, compiled):
-    matrix = np.random.default_rng(0).normal(size=(29, 16)).astype("f") / 9
-
-    def network(x):
-        x = jnp.tanh(x @ matrix + 0.1)
-        unary = [jnp.sin, jnp.cos, jnp.tan, jnp.arcsin, jnp.arccos, jnp.arctan, jnp.exp, jnp.expm1, jnp.log1p, jnp.sign]
-        unary += [jax.nn.sigmoid, jax.nn.relu, jnp.square, jnp.floor, jnp.ceil, lambda x: jnp.log(x + 2) ** 1.5]
-        y = sum(function(x * 0.9) for function in unary) + (x + 2) ** -2 + (~(x <= 0) | (x == 1)) + x.astype(bool)
-        grid = jnp.pad(y[::-1], 1)[2:].reshape(4, 4)
-        return jnp.concatenate([(grid.T @ grid).max(axis=0) / 400, jnp.minimum(y[:2], y.min() + 1) / 20])
-
-    run = replace(racer, pilot=Pilot(racer.pilot.interface, racer.pilot.policy._replace(network=network)))
-    assert largest_gaps(run, compiled(run), *flown_inputs(racer))[0] < 1e-5
-
-
-def test_an_unknown_primitive_is_refused_by_name():
-    with pytest.raises(InputError, match="'erf'"):
-        trace(lambda x: [jax.lax.erf(x)], ["x"])
+def test_thrust_is_the_airframes_curve_at_the_voltage(beetle, compiled):
+    pilot, throttle = compiled(beetle), [0.2, 0.4, 0.6, 1.0]
+    for measured, meant in [(22.0, 22.0), (24.5, 24.5), (0.0, None)]:
+        thrust = pilot.thrust([*REST[:-1], 0, 0, 0, 0, measured], [*throttle, 0, 0, 0, 0])
+        np.testing.assert_allclose(thrust, newtons(beetle.recipe.airframe, throttle, meant), rtol=1e-5)

@@ -24,7 +24,8 @@ def _library(name: str, compute: Callable[..., Any], onnx: str | Callable[..., A
 
 def _atan2(op: Any, y: Any, x: Any) -> Any:
     angle = op.Atan(op.Where(op.Equal(y, 0.0), y, op.Div(y, op.Abs(x))))
-    return op.Where(op.Less(x, 0.0), op.Sub(op.Where(op.Less(y, 0.0), -np.pi, np.pi), angle), angle)
+    behind, below = (op.Less(op.Reciprocal(value), 0.0) for value in (x, y))  # true of a negative zero too
+    return op.Where(behind, op.Sub(op.Where(below, -np.pi, np.pi), angle), angle)
 
 
 def _odd(formula: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
