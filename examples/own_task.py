@@ -1,6 +1,6 @@
 """A task of your own: land a rocket softly, on little fuel, with an engine that is on or off.
 
-alula train examples/own_task.py:Lander --algo dqn --set gravity=3.7
+alula train examples/own_task.py:Lander --algo dqn --set gravity=1.6
 """
 
 import jax
@@ -13,7 +13,7 @@ DT, SOFT = 0.1, 1.5  # s, m/s
 
 
 class Lander(Task):
-    gravity: float = 1.6
+    gravity: float = 3.7
     thrust: float = 6.0
 
     @property

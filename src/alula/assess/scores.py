@@ -105,7 +105,7 @@ def _start(task: Task, keys: noise.Keys, *, hidden: int) -> Worlds:
 
 @stored_jit
 def _advance(task: Task, policy: Policy, worlds: Worlds, keys: noise.Keys, first: Array) -> tuple[Worlds, Any]:
-    def record(world: World, view: View, hidden: Array, outcome: Outcome) -> tuple[Array, Array, dict[str, Any]]:
+    def record(world: World, view: View, hidden: Array, outcome: Outcome) -> tuple[Any, ...]:
         ends = jnp.logical_or(outcome.failed, outcome.timed_out)
         return total(outcome.rewards.values()), ends, {"failed": outcome.failed, **outcome.metrics}
 

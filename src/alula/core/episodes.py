@@ -23,13 +23,13 @@ class Stock(NamedTuple):
     """Each world's next episode, drawn ahead: few end in any one step, and a few cost as much to draw as hundreds."""
 
     spares: Worlds
-    keys: UInt32[Array | np.ndarray, "2 batch"]
-    used: Bool[Array | np.ndarray, " batch"]
+    keys: UInt32[Array, "2 batch"]
+    used: Bool[Array, " batch"]
 
     @staticmethod
     def empty(like: Worlds, rng: np.random.Generator) -> Stock:
         count = like.hidden.shape[-1]
-        return Stock(like, rng.integers(2**32, size=(2, count), dtype=np.uint32), np.ones(count, bool))
+        return Stock._make([like, rng.integers(2**32, size=(2, count), dtype=np.uint32), np.ones(count, bool)])
 
 
 def restart(task: Task, worlds: Worlds, stock: Stock, ended: Bool[Array, " batch"]) -> tuple[Worlds, Stock]:

@@ -28,7 +28,7 @@ class Policy(eqx.Module):
     """The network's outputs are the continuous actions, within ±1, then a preference for each option of each choice."""
 
     network: Callable[[Array], Array] | Recurrent
-    tuning: Float[Array | np.ndarray, " tuning"] = eqx.field(default_factory=lambda: np.zeros(0, np.float32))
+    tuning: Float[Array, " tuning"] = eqx.field(default_factory=lambda: np.zeros(0, np.float32))
     """The task's own free numbers, such as a controller's gains."""
     scaling: Moments | None = None
     """Of the observations so far, for a task that does not scale its own."""

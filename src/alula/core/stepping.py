@@ -62,12 +62,12 @@ class Stepper:
 
     def reset(self, rng: np.random.Generator, chosen: np.ndarray) -> Seen:
         """The chosen worlds; all of them, the first time."""
-        keys = np.resize(rng.integers(2**32, size=(self._count, 4), dtype=np.uint32), (self._lanes, 4)).T
+        keys: Any = np.resize(rng.integers(2**32, size=(self._count, 4), dtype=np.uint32), (self._lanes, 4)).T
         if self._carry is None:
             chosen, worlds = np.ones(self._count, bool), jax.device_get(blank(self._task, count=self._lanes))
             context = jax.eval_shape(partial(_observe, self._task), worlds, keys[:2])[0]
             context = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), context)
-            used = np.ones(self._lanes, bool)
+            used: Any = np.ones(self._lanes, bool)
             self._carry = _Carry(worlds, Stock(worlds, keys[:2], used), context, keys[:2], used)
         self._carry, seen = self._reset(self._carry, np.resize(chosen, self._lanes), [keys[:2], keys[2:]])
         return seen.fetch(self._count)
@@ -90,10 +90,10 @@ def _observe(task: Task, worlds: Worlds, keys: Array) -> tuple[Packed, Seen]:
     return Packed.of((view.context, draws)), Seen(finite(view.observations["actor"]), view.mask)
 
 
-def _reset(task: Task, carry: _Carry, chosen: Array, keys: list[Array]) -> tuple[_Carry, Packed[Seen]]:
-    stock = carry.stock._replace(keys=jnp.where(chosen, keys[0], carry.stock.keys), used=carry.stock.used | chosen)
+def _reset(task: Task, carry: _Carry, chosen: Array, fresh: list[Array]) -> tuple[_Carry, Packed[Seen]]:
+    stock = carry.stock._replace(keys=jnp.where(chosen, fresh[0], carry.stock.keys), used=carry.stock.used | chosen)
     worlds, stock = restart(task, carry.worlds, stock, chosen)
-    keys = jnp.where(chosen, keys[1], carry.keys)
+    keys = jnp.where(chosen, fresh[1], carry.keys)
     context, seen = _observe(task, worlds, keys)
     return _Carry(worlds, stock, context, keys, carry.ended & ~chosen), Packed.of(seen)
 
@@ -117,4 +117,4 @@ def _step(task: Task, restarting: str, carry: _Carry, actions: Array) -> tuple[_
     if restarting == "same":
         (worlds, stock), final = restart(task, worlds, stock, ended), seen.observation
         context, seen = lax.cond(ended.any(), lambda: _observe(task, worlds, keys), lambda: (context, seen))
-    return _Carry(worlds, stock, context, keys, ended), Packed.of(Step(seen, *results, final))
+    return _Carry(worlds, stock, context, keys, ended), Packed.of(Step._make([seen, *results, final]))

@@ -12,7 +12,7 @@ observations, actions, masks and rewards a leading agent axis.
 
 from abc import abstractmethod
 from itertools import accumulate
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import equinox as eqx
 import jax
@@ -27,6 +27,7 @@ from alula.core.spatial import Scalar
 Episode = TypeVar("Episode")
 State = TypeVar("State")
 T = TypeVar("T")
+Flag: TypeAlias = Any  # an array or a bool
 
 FORBIDDEN = -1e9  # finite, so that a probability of zero times its logarithm is zero
 
@@ -80,8 +81,8 @@ class View(NamedTuple):
 
 class Outcome(NamedTuple):
     rewards: dict[str, Scalar]  # named terms; the reward is their sum
-    failed: Bool[Array, ""] | bool  # the episode has ended, and nothing lies beyond
-    timed_out: Bool[Array, ""] | bool  # the episode was cut short, and would have gone on
+    failed: Flag  # the episode has ended, and nothing lies beyond
+    timed_out: Flag  # the episode was cut short, and would have gone on
     metrics: dict[str, Scalar]  # how well it goes, whatever the reward
 
 

@@ -19,10 +19,11 @@ PI_HEAD = 3.140625  # has so few bits that its multiples are exact
 def _even(function: Callable[[np.ndarray], np.ndarray], reach: float, degree: int) -> Callable[[Array], Array]:
     """A polynomial in x² for a function that is 1 at 0, up to ±`reach`."""
     fit = Chebyshev.interpolate(lambda square: (function(square**0.5) - 1) / square, degree - 1, [0, reach**2])
-    highest, *others = [*fit.convert(kind=Polynomial).coef[::-1].tolist(), 1.0]
+    highest, second, *others = [*fit.convert(kind=Polynomial).coef[::-1].tolist(), 1.0]
 
     def evaluate(x: Array) -> Array:
-        square, value = x * x, highest
+        square = x * x
+        value = highest * square + second
         for coefficient in others:
             value = value * square + coefficient
         return value

@@ -50,7 +50,7 @@ class Common(NamedTuple):
 
 class Own(NamedTuple):
     worlds: Worlds
-    ended: Array | np.ndarray
+    ended: Array
 
 
 class Apg(Learner):
@@ -69,7 +69,7 @@ class Apg(Learner):
         critic = MLP((critic_inputs(self.task, policy), *CRITIC_SIZES), rng) if self.settings.critic else None
         worlds = blank(self.task, count=self.settings.worlds, hidden=policy.hidden_size)
         common = Common(ADAM.begin((policy.network, policy.tuning)), critic, critic and ADAM.begin(critic))
-        return Learning(policy, common, Own(worlds, np.ones(self.settings.worlds, bool)))
+        return Learning(policy, common, Own._make([worlds, np.ones(self.settings.worlds, bool)]))
 
     def update(self, learning: Learning[Common, Own], key: Array, progress: Array) -> tuple[Learning, Figures]:
         policy, (moments, critic, critic_moments), (worlds, ended) = learning
@@ -81,7 +81,7 @@ class Apg(Learner):
         def record(world: World, view: View, hidden: Array, outcome: Outcome) -> tuple[Outcome, Sight | None]:
             return outcome, Sight.of(policy, view, hidden) if critic or policy.scaling else None
 
-        def loss(weights: tuple[Any, Array]) -> tuple[Array, tuple[Worlds, Outcome, Sight, Array, Array | None]]:
+        def loss(weights: tuple[Any, Array]) -> tuple[Array, tuple[Any, ...]]:
             network, tuning = weights
             guarded = Guarded(
                 network, finite_gradient(jnp.tile(tuning[:, None], len(ended))), policy.scaling, policy.sees
@@ -103,7 +103,7 @@ class Apg(Learner):
             returns = discount ** jnp.arange(horizon) @ rewards + discount**horizon * beyond
             return -returns.mean() / horizon, (after, outcomes, sights, live, last)
 
-        weights = policy.network, jnp.asarray(policy.tuning)
+        weights = policy.network, policy.tuning
         gradient, (worlds, outcomes, sights, live, last) = jax.grad(loss, has_aux=True)(weights)
         (network, tuning), moments = ADAM.descend(weights, gradient, moments, settings.rate(progress))
         policy = rescaled(replace(policy, network=network, tuning=tuning), sights and sights.observation, live)

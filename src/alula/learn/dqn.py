@@ -57,8 +57,7 @@ class Dqn(OffPolicy):
         return Common(weights[1], weights, ADAM.begin(weights))
 
     def explore(self, common: Common, outputs: Array, sight: Sight, normals: Array, progress: Array) -> Array:
-        share = jnp.maximum(1 - progress / SETTLING, self.settings.exploration)
-        share = self.settings.exploration if self.settings.start else share
+        share = jnp.maximum(0.0 if self.settings.start else 1 - progress / SETTLING, self.settings.exploration)
         return self.task.actions.best(jnp.where(ndtr(normals[-1]) < share, normals[:-1], outputs), sight.mask)
 
     def improve(self, policy: Policy, common: Common, batch: Batch, progress: Array) -> tuple[Policy, Common, Array]:

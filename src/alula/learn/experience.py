@@ -32,14 +32,14 @@ Explore = Callable[[Array, "Sight", Array], tuple[Array, Any]]
 class Episodes(NamedTuple):
     worlds: Worlds
     stock: Stock
-    ended: Bool[Array | np.ndarray, " worlds"]
-    earned: Float[Array | np.ndarray, " worlds"]  # in this episode so far
-    returned: Float[Array | np.ndarray, " worlds"]  # by the last episode to end; NaN before the first
+    ended: Bool[Array, " worlds"]
+    earned: Float[Array, " worlds"]  # in this episode so far
+    returned: Float[Array, " worlds"]  # by the last episode to end; NaN before the first
 
     @staticmethod
     def begin(task: Task, policy: Policy, count: int, rng: np.random.Generator) -> "Episodes":
         worlds, zeros = blank(task, count=count, hidden=policy.hidden_size), np.zeros(count, np.float32)
-        return Episodes(worlds, Stock.empty(worlds, rng), zeros == 0, zeros, zeros + np.nan)
+        return Episodes._make([worlds, Stock.empty(worlds, rng), zeros == 0, zeros, zeros + np.nan])
 
 
 class Sight(NamedTuple):
@@ -82,18 +82,18 @@ def gather(
         action, note = explore(outputs, sight, whim)
         return *task.step(world, view.context, action, chance), hidden, (sight, action, note)
 
-    def advance(episodes: Episodes, step: Array) -> tuple[Episodes, tuple[Steps, Outcome]]:
+    def advance(episodes: Episodes, step: Array) -> tuple[Episodes, Any]:
         worlds, stock, idle, earned, returned = episodes
         for_task, for_policy = noise.fold(keys, 2 * step), noise.fold(keys, 2 * step + 1)
         draws = noise.normal(for_task, task.noise_size), noise.normal(for_policy, task.actions.outputs + 1)
-        state, outcome, hidden, chosen = jax.vmap(act, -1, -1)(worlds.unpack(), worlds.hidden, *draws)
+        state, outcome, hidden, (sight, action, note) = jax.vmap(act, -1, -1)(worlds.unpack(), worlds.hidden, *draws)
         reward = total(outcome.rewards.values())
         outcome = outcome._replace(failed=outcome.failed | ~jnp.isfinite(reward))
         ends = ~idle & (outcome.failed | outcome.timed_out)
         earned = jnp.where(idle, 0.0, earned + finite(reward))
         worlds, stock = restart(task, Worlds(worlds.episode, Packed.of(state, len(idle)), hidden), stock, idle)
         after = Episodes(worlds, stock, ends, earned, jnp.where(ends, earned, returned))
-        return after, (Steps(*chosen, finite(reward), outcome.failed, outcome.timed_out, ~idle), outcome)
+        return after, (Steps(sight, action, note, finite(reward), outcome.failed, outcome.timed_out, ~idle), outcome)
 
     episodes, (steps, outcomes) = lax.scan(advance, episodes, jnp.arange(horizon))
     returned = episodes.returned[None]

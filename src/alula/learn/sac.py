@@ -56,11 +56,10 @@ class Sac(OffPolicy):
     def prepare(self, policy: Policy, inputs: int, rng: np.random.Generator) -> Common:
         actions = self.task.actions.continuous
         spread = MLP((inputs, SPREAD_WIDTH, actions), rng, bounded=actions, relu=True)
-        critics, temperature = (
-            QCritics.of(2, inputs + actions, self.settings, rng),
-            np.float32(self.settings.temperature),
+        critics = QCritics.of(2, inputs + actions, self.settings, rng)
+        return Common(
+            critics, spread, np.log(self.settings.temperature, dtype=np.float32), ADAM.begin((policy.network, spread))
         )
-        return Common(critics, spread, np.log(temperature), ADAM.begin((policy.network, spread)))
 
     def explore(self, common: Common, outputs: Array, sight: Sight, normals: Array, progress: Array) -> Array:
         return _sample(outputs, common.spread(sight.privileged), normals[:-1])[0]

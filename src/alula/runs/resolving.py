@@ -75,7 +75,7 @@ def resolve(
 ) -> Recipe:
     """From a task or a recipe file, with whatever else is given taking its place."""
     source = name if (name := _name("task", task)).lower().endswith(".toml") else ""
-    table = _read(Path(source), trust) if source else {"task": name}
+    table: dict[str, Any] = _read(Path(source), trust) if source else {"task": name}
     table = Outline.parse(table, source).model_dump(exclude_none=True)
     # What the learner had only by default follows a change of interface or rate.
     learner, defaults = _named(table.get("learner", {})), _learner_defaults(table, _choose(dict(table), source))

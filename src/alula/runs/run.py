@@ -101,7 +101,7 @@ def load(run: str | Path, trust: bool = False) -> Run:
     folder = find_run(run)
     recipe = read_recipe(folder / RECIPE, trust)
     task = recipe.build_task()
-    like = {
+    like: dict[str, Any] = {
         "interface": getattr(task, "interface", None) if recipe.flies else None,
         "policy": recipe.build_policy(task),
     }

@@ -65,7 +65,10 @@ class Saver:
         """In this order, a checkpoint is never ahead of the logs."""
         whole = state.holding(cluster.fetch(state.learning))
         for index, folder in enumerate(self.folders):
-            logs = {CURVES: state.to_csv(index), **event_files(state.curves(index), self.logged)}
+            logs: dict[str, str | bytes] = {
+                CURVES: state.to_csv(index),
+                **event_files(state.curves(index), self.logged),
+            }
             publish(folder, {POLICY: self._bytes(one_seed(policies, index)), **logs})
         publish(self.folder, {CHECKPOINT: whole.to_bytes()})
         self.logged = state.done

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
 import sys
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from alula.core.errors import InputError, suggest
 
@@ -51,8 +51,8 @@ def load_source(name: str, base: type) -> Source:
         raise InputError(f"{file}: name the class too, as in {file}:{next(iter(kinds))}")
     if attribute not in kinds:
         raise InputError(f"{file}: has no {base.__name__} named '{attribute}'; {suggest(attribute, kinds)}")
-    kind = kinds[attribute]
-    if inspect.isabstract(kind):
+    kind: Any = kinds[attribute]
+    if kind.__abstractmethods__:
         raise InputError(f"{name}: must define {', '.join(sorted(kind.__abstractmethods__))}")
     return Source(kind, path, files)
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax.numpy as jnp
 from jax import Array
 
 from alula.core.task import View, World
@@ -19,7 +18,7 @@ class Instructed(Advised):
 
     @property
     def _tuned(self) -> Interface:
-        return self.interface.tuned(jnp.asarray(self.teacher.tuning))
+        return self.interface.tuned(self.teacher.tuning)
 
     def fresh_memory(self) -> Any:
         return self.interface.reset(), super().fresh_memory()
