@@ -11,6 +11,8 @@ CACHE_BYTES = 1_000_000_000
 # A flight step is thousands of tiny operations. Letting one kernel have several outputs halves both its
 # compile time and its run time on a CPU. Loops over the batch gain nothing from unrolling.
 CPU_OPTIONS = "xla_cpu_use_multi_output_fusion=true,xla_cpu_disable_loop_unrolling=true"
+# Reusing buffers keeps them in a core's cache, which gains more than running kernels side by side.
+CPU_SCHEDULER = "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"
 
 
 def cache_folder() -> Path:
@@ -33,7 +35,7 @@ def configure() -> None:
 
     It sets compiler flags, makes each CPU core a device, and keeps compiled programs in `cache_folder`.
     """
-    flags = f"--xla_cpu_prefer_vector_width=512 --xla_backend_extra_options={CPU_OPTIONS}"
+    flags = f"--xla_cpu_prefer_vector_width=512 --xla_backend_extra_options={CPU_OPTIONS} {CPU_SCHEDULER}"
     if flags not in os.environ.get("XLA_FLAGS", ""):
         os.environ["XLA_FLAGS"] = f"{flags} {os.environ.get('XLA_FLAGS', '')}".strip()
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

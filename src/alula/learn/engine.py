@@ -19,7 +19,7 @@ from alula.learn import team
 from alula.learn.learner import Figures, Learner, Learning
 
 SEEDS = "seeds"
-# With fewer steps in a window than this, a device spends longer in exchanges than it saves.
+# With fewer steps to work on in an update, a device spends longer in exchanges than it saves.
 LEAST_STEPS = {"cpu": 4096, "gpu": 262_144}
 STREAM = 2  # sets the learner's random numbers apart from those that drew the policy
 
@@ -62,7 +62,7 @@ def _mesh(learner: Learner, policy: Policy, seeds: int, wanted: int | None) -> M
     machines, worlds = jax.process_count(), learner.settings.worlds
     local = min(wanted or jax.local_device_count(), jax.local_device_count())
     groups = gcd(seeds, local)
-    least = 0 if wanted else LEAST_STEPS.get(jax.default_backend(), 0) / learner.settings.horizon
+    least = 0 if wanted else LEAST_STEPS.get(jax.default_backend(), 0) / learner.settings.steps_per_world
 
     def serves(each: int) -> bool:
         share, left = divmod(worlds, each * machines)

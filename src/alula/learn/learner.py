@@ -43,6 +43,11 @@ class LearnerSettings(Settings):
             raise ValueError(f"the window is too large: worlds × horizon may be at most {MOST_STEPS:,}")
         return self
 
+    @property
+    def steps_per_world(self) -> int:
+        """That an update works on."""
+        return self.horizon
+
     def rate(self, progress: Array) -> Array:
         return self.learning_rate * (0.51 + 0.49 * jnp.cos(np.pi * progress))
 

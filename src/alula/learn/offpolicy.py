@@ -42,6 +42,10 @@ class ReplaySettings(CriticSettings):
             raise ValueError(f"batch ({self.batch}) must be a multiple of the number of worlds ({self.worlds})")
         return self
 
+    @property
+    def steps_per_world(self) -> int:
+        return self.gradient_steps * self.batch // self.worlds
+
 
 class Batch(NamedTuple):
     """What a critic sees is standardized, and rewards are in the unit of value."""
