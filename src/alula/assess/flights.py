@@ -46,7 +46,8 @@ class Track(NamedTuple):
 
 def fly(task: Pose, policy: Policy, trials: Sequence[Trial], seed: int) -> Iterator[tuple[int, Track]]:
     """Each trial's index and track, the longest first. The same seed gives every policy the same episodes."""
-    task, policy = jax.device_put((task, policy))
+    # So few worlds for so many steps fly sooner on a CPU than on a GPU, which is then free to train.
+    task, policy = jax.device_put((task, policy), jax.local_devices(backend="cpu")[0])
     rng = np.random.default_rng([seed, STREAM])
     steps = [round(trial.seconds / float(task.vehicle.dt)) for trial in trials]
     order = sorted(range(len(trials)), key=lambda index: -steps[index])

@@ -21,7 +21,6 @@ import jax
 import numpy as np
 from jax import export
 from jax.dtypes import canonicalize_dtype
-from jax.sharding import NamedSharding
 
 from alula.core import devices
 
@@ -43,6 +42,7 @@ class _Signature(NamedTuple):
     structure: Any
     leaves: tuple[Any, ...]  # an `_Array` for each that is one, and the others as they are
     static: tuple[tuple[str, Any], ...]
+    platform: str
 
 
 def stored_jit(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -56,8 +56,8 @@ def stored_jit(function: Callable[..., Result]) -> Callable[..., Result]:
     @wraps(function)
     def call(*arguments: Any, **static: Any) -> Any:
         leaves, structure = jax.tree.flatten(arguments)
-        signature = _Signature(structure, tuple(map(_describe, leaves)), tuple(static.items()))
         arrays = [leaf for leaf in leaves if isinstance(leaf, ARRAYS)]
+        signature = _Signature(structure, tuple(map(_describe, leaves)), tuple(static.items()), _platform(arrays))
         if signature not in programs:
             with compiling:
                 programs[signature] = programs.get(signature) or _compile(function, signature, arrays)
@@ -74,8 +74,16 @@ def _describe(leaf: Any) -> Any:
 
 
 def _abstract(array: Any) -> jax.ShapeDtypeStruct:
-    sharding = getattr(array, "sharding", None)
-    return jax.ShapeDtypeStruct(*_describe(array), sharding=sharding if isinstance(sharding, NamedSharding) else None)
+    return jax.ShapeDtypeStruct(*_describe(array), sharding=array.sharding if _placed(array) else None)
+
+
+def _placed(array: Any) -> bool:
+    return getattr(array, "committed", False)
+
+
+def _platform(arrays: list[Any]) -> str:
+    placed = next(filter(_placed, arrays), None)
+    return jax.default_backend() if placed is None else next(iter(placed.sharding.device_set)).platform
 
 
 def _compile(function: Callable[..., Any], signature: _Signature, arrays: list[Any]) -> tuple[Callable[..., Any], Any]:
@@ -97,14 +105,15 @@ def _compile(function: Callable[..., Any], signature: _Signature, arrays: list[A
     ):
         return flat.lower(*shapes).compile(), layouts[0]
 
-    facts = [_sources(), function.__module__, function.__name__, signature, jax.default_backend(), jax.device_count()]
+    facts = [_sources(), function.__module__, function.__name__, signature, jax.device_count()]
     facts += [jax.config.values[option] for option in OPTIONS]
     path = devices.cache_folder() / "traces" / hashlib.sha256(repr(facts).encode()).hexdigest()
+    platforms = ["cpu"] if signature.platform == "cpu" else None
     shared = [static for _, static in nodes]
     try:
         trace, layout = _read(path, shared)
     except (OSError, EOFError, pickle.UnpicklingError):
-        trace, layout = export.export(flat)(*shapes).serialize(), layouts[0]
+        trace, layout = export.export(flat, platforms=platforms)(*shapes).serialize(), layouts[0]
         with suppress(OSError):  # a cache that cannot be written only costs time
             _write(path, (trace, layout), shared)
     return jax.jit(export.deserialize(trace).call).lower(*shapes).compile(), layout

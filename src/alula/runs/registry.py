@@ -39,7 +39,9 @@ LEARNER_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("px4-raptor", "apg"): {"updates": 5000, "learning_rate": 1.5e-2},
     **{(interface, name): settings for interface in ("residual", "motors") for name, settings in _FLIGHT.items()},
 }
-GPU_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {}
+GPU_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
+    (interface, "ppo"): {"worlds": 65_536, "epochs": 1, "minibatches": 16} for interface in ("residual", "motors")
+}
 
 
 def catalog() -> dict[str, list[str]]:
