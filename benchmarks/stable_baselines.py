@@ -47,9 +47,11 @@ def theirs(recipe, task):
     from stable_baselines3.common.vec_env import VecNormalize
     from torch import nn
 
-    started, wanted, network = time.perf_counter(), recipe.learner.settings, recipe.interface.settings
+    wanted, network = recipe.learner.settings, recipe.interface.settings
     envs = gymnasium.make_vec("alula/Pose-v0", wanted.worlds, autoreset_mode="SameStep")
-    window = wanted.worlds * wanted.horizon
+    envs.reset()
+    envs.step(envs.action_space.sample())  # our environment's start is not held against it
+    started, window = time.perf_counter(), wanted.worlds * wanted.horizon
 
     class Annealed(PPO):
         def train(self):

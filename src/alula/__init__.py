@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from alula.core.errors import InputError
     from alula.core.policy import Policy
     from alula.core.task import Actions, Outcome, Task, View, World
+    from alula.runs.identifying import fit_airframe
+    from alula.runs.importing import import_airframe
     from alula.runs.registry import catalog
     from alula.runs.run import Run, load
     from alula.runs.training import train
@@ -41,6 +43,8 @@ __all__ = [
     "World",
     "catalog",
     "configure",
+    "fit_airframe",
+    "import_airframe",
     "join",
     "load",
     "load_airframe",
@@ -60,6 +64,8 @@ _HOMES = {
     "Run": "runs.run",
     "catalog": "runs.registry",
     "configure": "core.devices",
+    "fit_airframe": "runs.identifying",
+    "import_airframe": "runs.importing",
     "join": "core.cluster",
     "load": "runs.run",
     "load_airframe": "airframes.files",
