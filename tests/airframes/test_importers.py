@@ -73,6 +73,8 @@ def test_one_message_asks_for_all_that_is_missing(load):
     del stock["MPC_THR_HOVER"]
     with pytest.raises(InputError, match=r"--set mass=.*--set arm=.*--set hover_throttle="):
         load(script(stock))
+    with pytest.raises(InputError, match=r"if that is grams, write 1\.5"):
+        load(script(stock), mass=1500, arm=0.25, hover_throttle=0.5)
     airframe = load(script(stock), mass=1, arm=0.25, hover_throttle=0.5, inertia=[0.01, 0.01, 0.02], lag=0.02)
     assert np.hypot(*airframe.rotor[0].position[:2]) == pytest.approx(0.25)
     assert set(airframe.estimates) == {"latency", "motor.thrust", "motor.torque_ratio"}
@@ -134,7 +136,9 @@ def test_a_scale_and_a_ruler_are_enough(load):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("set MIXER quad_x", "CA_ROTOR_COUNT is missing"),
+        ("param set PWM_MIN 1100\nset MIXER quad_x", "CA_ROTOR_COUNT is missing"),
+        ("t,x\n1,2", "neither a PX4"),
+        (urdf().replace('value="1"', 'value="inf"'), "base: mass should be 1 number"),
         ("param set CA_AIRFRAME 1", "fixed wing"),
         ("param set CA_ROTOR0_PX $ARM", "line 1: CA_ROTOR0_PX should be a number"),
         (". ${R}etc/init.d/airframes/4001_quad_x", "4001_quad_x, which is missing"),

@@ -104,6 +104,8 @@ def test_a_fit_replaces_estimates_and_single_rotors_values(fit, table):
     [
         ({"pwm": 255 * SWEEP, "thrust": THRUST}, r"units.command=\[LOW,HIGH\]"),
         ({"u": SWEEP, "weight (g)": THRUST}, "stand.rotors"),
+        ({"u": SWEEP, "thrust": THRUST, "torque": 15 * THRUST}, "units.torque"),
+        ({"u": SWEEP, "thrust": THRUST, "voltage": 16000 - SWEEP}, "units.voltage=mV"),
         ({"u": SWEEP[:2], "thrust": THRUST[:2]}, "4 or more throttles"),
         ({"u": SWEEP, "thrust": 1 + np.sin(9 * SWEEP) ** 2}, "does not rise"),
         ({"t": np.r_[1:7, 0:5] * 2, "u": SWEEP, "thrust": THRUST}, "time goes back"),

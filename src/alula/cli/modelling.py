@@ -53,9 +53,9 @@ def identify(
 ) -> None:
     """Fit an airframe to flight, thrust-stand and servo logs, and write a report beside it."""
     settings = prepare(assignments)
-    from alula.runs.identifying import identify
+    from alula.runs.identifying import fit_airframe
 
-    identified = identify(logs, airframe, out, validate or (), settings, force)
+    identified = fit_airframe(logs, airframe, out, validate or (), settings, force)
     if as_json:
         print(json.dumps(identified.to_json()))
     else:

@@ -50,6 +50,8 @@ class ColumnMap(Settings):
             group, _, key = dotted.partition(".")
             if group in table and key:
                 table[group][key] = value
+            elif group == "units":
+                raise InputError("--set units: name the quantity too, as in units.t=ms")
         return cls.parse(table, "--set")
 
     def find(self, table: Table, wanted: Mapping[str, Quantity]) -> dict[str, Column]:

@@ -12,7 +12,11 @@ from alula.runs.overrides import full_key
 def paths_of(keys: Iterable[str], others: Mapping[str, type[Settings]]) -> dict[str, list[str]]:
     """Each key's path, in the table "airframe" or one of the `others`. A bare `lag` is `motor.lag`, and so on."""
     tables: dict[str, type[Settings]] = {"airframe": Airframe, **others}
-    return {key: full_key(f"motor.{key}" if key in Motor.model_fields else key, tables) for key in keys}
+    paths = {key: full_key(f"motor.{key}" if key in Motor.model_fields else key, tables) for key in keys}
+    for key, path in paths.items():
+        if path[0] not in tables:
+            raise InputError(f"--set {key}: a setting of training, not of an airframe")
+    return paths
 
 
 def check_out(out: Path, force: bool, *beside: Path) -> None:

@@ -56,7 +56,7 @@ class Identified:
         }
 
 
-def identify(
+def fit_airframe(
     logs: Files,
     airframe: str | Path | Airframe,
     out: str | Path | None = None,
@@ -135,5 +135,5 @@ def _check_flies(fit: Fit) -> None:
         full = sum(fit.airframe.rotors[0].thrust or ())
         raise InputError(
             f"{', '.join(fit.logs)}: the fit gives {full:.3g} N a rotor, with which '{fit.airframe.name}' cannot fly: "
-            f"{error}. Give the logged vehicle as --airframe, or its mass as --set mass=KG"
+            f"{error}. Give the logged vehicle as --airframe, or set mass, stand.rotors or units.thrust"
         ) from None

@@ -56,7 +56,9 @@ def _set_signal(draft: Draft, changes: dict[str, Any], own_curve: bool) -> Throt
     if not changes:
         return None
     earlier = Throttle.parse(draft.table["throttle"], "throttle") if "throttle" in draft.table else None
-    kept = earlier.model_dump() if earlier and changes.get("signal", earlier.signal) == earlier.signal else {}
+    kept = (
+        earlier.model_dump() if earlier and str(changes.get("signal", earlier.signal)).lower() == earlier.signal else {}
+    )
     signal = Throttle.parse(kept | changes, "--set", ("throttle",))
     if earlier and own_curve:
         if convertible(earlier, signal):

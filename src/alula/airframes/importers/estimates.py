@@ -19,6 +19,7 @@ CORE_GYRATION = 0.25  # the rest's radius of gyration, in arms
 PROPELLER_RADIUS = 0.4  # of the distance between neighbouring rotors
 TORQUE_RATIO = 0.14  # of the propeller's radius
 EXPO = 0.65  # the share of full thrust that goes with the square of the ESC's command
+MOST_LOADING = 1500.0  # kg over the arm squared; the presets have 15 to 190
 LATENCY = 0.01  # s
 SERVO = {"natural_frequency": 35.0, "damping": 0.9, "rate_limit": 5.0}  # a digital hobby servo under load
 
@@ -81,6 +82,11 @@ def complete(draft: Draft, measures: Measures, source: str) -> Airframe:
     if not arm:
         raise InputError(f"{source}: rotor: every position is at the centre; give each one's [x, y, z] in m")
     positions *= (measures.arm or arm) / arm
+    if outline.mass > MOST_LOADING * (measures.arm or arm) ** 2:
+        raise InputError(
+            f"{source}: mass: {outline.mass:g} kg is far too much for arms of {measures.arm or arm:.2g} m; "
+            f"if that is grams, write {outline.mass / 1000:g}"
+        )
     for index, rotor in enumerate(table["rotor"]):
         rotor |= {"position": positions[index].tolist()} | ({"spin": measures.spins[index]} if measures.spins else {})
     if not measures.arm:

@@ -91,12 +91,12 @@ def parse_xml(path: Path, text: str) -> Element:
 
 
 def numbers(text: str | None, what: str, *default: float) -> np.ndarray:
-    """As many as the default has, which stands in for no text."""
+    """As many as the default has, which stands in for no text. They may be infinite only if it is."""
     try:
         values = np.array((text or "").split() or default, float)
     except ValueError:
         values = np.zeros(0)
-    if len(values) != len(default) or np.isnan(values).any():
+    if len(values) != len(default) or not (np.abs(values) <= max(1e20, abs(default[0]))).all():
         raise InputError(f"{what} should be {len(default)} number{'s' * (len(default) > 1)}, not {text!r:.60}")
     return values
 

@@ -35,6 +35,8 @@ def read_px4(path: Path, text: str) -> Draft:
     kind, count = int(parameters.get("CA_AIRFRAME", 0)), int(parameters.get("CA_ROTOR_COUNT", max(placed, default=0)))
     if kind in OTHER_VEHICLES:
         raise InputError(f"{path}: CA_AIRFRAME {kind} is {OTHER_VEHICLES[kind]}; only multirotors can be imported")
+    if not parameters and "param" not in text:
+        raise InputError(f"{path}: neither a PX4 airframe or parameter file with CA_ROTOR geometry, nor SDF or URDF")
     if not 1 <= count <= MAX_ROTORS:
         raise InputError(
             f"{path}: CA_ROTOR_COUNT is {'missing' if 'CA_ROTOR_COUNT' not in parameters else count}, so the file has "

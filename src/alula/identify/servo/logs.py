@@ -28,8 +28,8 @@ def _joint(n: int) -> dict[str, Quantity]:
 
 SERVO = {
     "t": Quantity("time", ("time", "timestamp")),
-    "angle": Quantity("angle", (*ANGLES, "measured angle", "actual angle")),
-    "command": Quantity(None, (*COMMANDS, "target angle", "command angle", "commanded angle", "pwm")),
+    "angle": Quantity("angle", (*ANGLES, "measured angle", "actual angle", "meas", "response")),
+    "command": Quantity(None, (*COMMANDS, "target angle", "command angle", "commanded angle", "desired", "pwm")),
 } | {key: quantity for n in range(1, MOST_JOINTS + 1) for key, quantity in _joint(n).items()}
 
 

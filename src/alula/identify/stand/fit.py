@@ -19,6 +19,7 @@ from alula.identify.tables import Table
 
 CELL_FULL, CELL_EMPTY = 4.2, 3.5  # V at rest, of a lithium polymer cell
 HOVER_POWER, HOVER_TIME, HOVER_SAG = 170.0, 0.2, 0.04  # W per kg, hours, and a share of the voltage: all typical
+MOST_RATIO = 0.3  # m of torque over thrust, which would take a propeller some 4 m across
 STEPS = "steps of a tenth of the throttle {}, held 1 s each, with rotor speed or thrust logged at 100 Hz or more"
 MANOEUVRES = {
     "motor.thrust": f"log thrust at {FEWEST_LEVELS} or more throttles from idle to full, held 2 s each",
@@ -138,6 +139,8 @@ def _pack(found: Findings, samples: Samples, prior: Airframe) -> Battery | None:
             found.undetermined.append("motor.thrust_voltage")
         return None
     top = float(np.quantile(volts, 0.98))
+    if top > 1000:
+        raise InputError(f"the logged voltage reaches {top:g}, which cannot be volts; add --set units.voltage=mV")
     if pack and volts.min() <= 1.05 * pack.full and top >= 0.9 * pack.empty:
         return pack
     if not pack and not samples.varies_voltage():
@@ -181,14 +184,12 @@ def _add_torque(found: Findings, thrust: Curve, samples: Samples) -> None:
     curve = fit_curve(samples, thrust.reference) if samples.enough else None
     if curve:
         thrusts, torques = thrust.at(curve.points), curve.points.load
-        (ratio,), variance = fit_residuals(lambda ratio: ratio * thrusts - torques, [Prior(0.02, 0.2, 0, 0.5)])
-        leverage = ratio * thrusts @ curve.points.basis(thrust.table.shape, thrust.reference) / (thrusts @ thrusts)
-        variance = variance + leverage @ thrust.covariance @ leverage  # the thrust curve's own error
+        ratio, variance = _ratio(thrust, curve.points)
     if curve is None or variance.item() > (0.2 * ratio) ** 2:
         found.undetermined.append("motor.torque_ratio")
         return
     found.add(["motor.torque_ratio"], [ratio], variance)
-    found.motor["torque_ratio"] = float(ratio)
+    found.motor["torque_ratio"] = ratio
     rows = curve.table if len(curve.table) > 2 else curve.table[:1]
     deviations = np.sqrt(np.diag(curve.covariance))
     for key, value, deviation in zip(_coefficient_keys("stand.torque", rows), rows.flat, deviations, strict=False):
@@ -197,6 +198,16 @@ def _add_torque(found: Findings, thrust: Curve, samples: Samples) -> None:
     found.figures["Torque error of the ratio, RMS, % of full torque"] = _percent(
         ratio * thrusts - torques, torques.max()
     )
+
+
+def _ratio(thrust: Curve, torques: Samples) -> tuple[float, np.ndarray]:
+    """Torque over thrust, and its variance, in which the thrust curve's own error counts."""
+    thrusts = thrust.at(torques)
+    if torques.load.max() > MOST_RATIO * thrusts.max():
+        raise InputError("the logged torque is too large for its thrust; give its unit, as in --set units.torque=Nmm")
+    (ratio,), variance = fit_residuals(lambda ratio: ratio * thrusts - torques.load, [Prior(0.02, 0.2, 0, MOST_RATIO)])
+    leverage = ratio * thrusts @ torques.basis(thrust.table.shape, thrust.reference) / (thrusts @ thrusts)
+    return float(ratio), variance + leverage @ thrust.covariance @ leverage
 
 
 def _coefficient_keys(name: str, rows: np.ndarray) -> list[str]:

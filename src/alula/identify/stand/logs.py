@@ -17,17 +17,17 @@ from alula.identify.tables import Table
 from alula.identify.timelines import held, in_time_order
 from alula.identify.units import SCALES, spelling
 
-COMMANDS = "ESC signal", "ESC throttle", "throttle", "pwm", "duty", "dshot", "cmd", "ESC", "u", "u1"
+COMMANDS = "ESC signal", "ESC throttle", "throttle", "pwm", "duty", "dshot", "cmd", "ESC", "ESC A", "u", "u1"
 SPEEDS = "rotation speed", "Motor Electrical Speed", "rpm", "rpm1", "rotor speed", "motor speed", "omega"
 STAND = {
     "t": Quantity("time", ("time", "timestamp")),
     "command": Quantity(None, COMMANDS),
-    "thrust": Quantity("force", ("force Fz (thrust)", "force")),
+    "thrust": Quantity("force", ("force Fz (thrust)", "Thrust A", "force")),
     "weight": Quantity("force", needs_unit=True),
-    "torque": Quantity("torque", ("torque MZ (torque)", "moment")),
-    "voltage": Quantity("voltage", ("vbat", "batt", "battery", "battery voltage", "volts", "v")),
+    "torque": Quantity("torque", ("torque MZ (torque)", "Torque A", "moment")),
+    "voltage": Quantity("voltage", ("vbat", "batt", "battery", "battery voltage", "volts", "Voltage A", "v")),
     "speed": Quantity("rate", SPEEDS),
-    "optical_speed": Quantity("rate", ("Motor Optical Speed",)),
+    "optical_speed": Quantity("rate", ("Motor Optical Speed", "Motor Optical Speed A")),
     **{f"f{axis}": Quantity("force", (f"force {axis}", f"force F{axis}")) for axis in "xyz"},
     **{f"m{axis}": Quantity("torque", (f"t{axis}", f"torque {axis}", f"torque M{axis}")) for axis in "xyz"},
 }
