@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from alula.adapters import GYMNASIUM_IDS
 
 gymnasium = pytest.importorskip("gymnasium")
 BRIEF = {"task.duration": 0.1}
+TINY = Path(__file__).parents[1] / "learn" / "tiny.py"
 
 
 @pytest.mark.filterwarnings("error")
@@ -86,3 +88,23 @@ def test_actions_of_the_wrong_shape_are_refused(envs):
     envs.reset()
     with pytest.raises(alula.InputError, match=r"\(70, 6\)"):
         envs.step(np.zeros(6))
+
+
+@pytest.mark.parametrize(("task", "space"), [("Doors", "Discrete"), ("Mixed", "Tuple"), ("Aim", "Box")])
+def test_a_users_task_is_an_environment(task, space):
+    from gymnasium.utils.env_checker import check_env
+
+    env = gymnasium.make("alula/Pose-v0", task=f"{TINY}:{task}").unwrapped
+    check_env(env, skip_render_check=True)
+    assert type(env.action_space).__name__ == space
+
+
+def test_masks_and_choices_reach_a_large_batch():
+    envs = gymnasium.make_vec("alula/Pose-v0", 3000, task=f"{TINY}:Doors")
+    masks = [envs.reset(seed=0)[1]["action_mask"]]
+    for step in range(6):
+        best = (masks[-1] * np.arange(4)).max(axis=1)
+        _, rewards, terminated, _, info = envs.step(best)
+        masks.append(info["action_mask"])
+        assert (rewards == best * (step % 3 < 2)).all() and (terminated == (step % 3 == 1)).all()
+    assert 0.8 < (masks[0] != masks[3]).any(axis=1).mean() < 0.95  # a new episode has the same locks one time in 8

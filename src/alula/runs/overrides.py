@@ -36,7 +36,7 @@ def full_key(key: str, tables: Mapping[str, type[Settings]]) -> list[str]:
     if not matches:
         endings = {".".join(path[-len(words) :]): ".".join(path) for path in reversed(known)}
         close = get_close_matches(".".join(words).lower(), endings, n=1)
-        fix = f"did you mean '{endings[close[0]]}'?" if close else "a run's recipe.toml shows the keys"
+        fix = f"did you mean '{endings[close[0]]}'?" if close else "the manual lists the keys"
         raise InputError(f"--set {key}: unknown key; {fix}")
     return matches[0][: -len(words)] + parts
 
