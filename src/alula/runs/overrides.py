@@ -32,7 +32,7 @@ def full_key(key: str, tables: Mapping[str, type[Settings]]) -> list[str]:
     values = [path for path in matches if not any(other[:-1] == path for other in known)]
     matches = values or matches  # a value's name outranks a table's
     if len(matches) > 1:
-        raise InputError(f"--set {key}: could mean {' or '.join(map('.'.join, matches))}; give the whole key")
+        raise InputError(f"--set {key}: could mean {' or '.join(map('.'.join, sorted(matches)))}; give the whole key")
     if not matches:
         endings = {".".join(path[-len(words) :]): ".".join(path) for path in reversed(known)}
         close = get_close_matches(".".join(words).lower(), endings, n=1)

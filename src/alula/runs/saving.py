@@ -57,7 +57,7 @@ class Saver:
         """In this order, a folder that has a recipe has a policy."""
         versions = package_versions(self.recipe)
         for index, (each, folder) in enumerate(zip(self.recipe.each_seed(), self.folders, strict=True)):
-            publish(folder, {POLICY: self._bytes(one_seed(policies, index)), **versions, **kept_files(each)})
+            publish(folder, {POLICY: self._bytes(one_seed(policies, index)), **kept_files(each), **versions})
         if self.recipe.seeds > 1:
             publish(self.folder, kept_files(self.recipe))
 
