@@ -36,7 +36,8 @@ _FLIGHT: dict[str, dict[str, Any]] = {
 # By interface and learner, where they differ from the learner's own. A subclass of an interface inherits them.
 LEARNER_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("motors", "apg"): {"updates": 2000, "learning_rate": 4e-3},
-    ("px4-raptor", "apg"): {"updates": 5000, "learning_rate": 1.5e-2},
+    # Its clipped inputs hide a dive, whose cost shows only in a longer window. From 2.5e-2 training can collapse.
+    ("px4-raptor", "apg"): {"updates": 3500, "horizon": 160, "learning_rate": 1.5e-2},
     **{(interface, name): settings for interface in ("residual", "motors") for name, settings in _FLIGHT.items()},
 }
 GPU_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
