@@ -24,9 +24,9 @@ LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3":
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 
 # Found by a search on the Crazyflie through `motors`, with seeds from 100 to 103.
-_REPLAY = {"updates": 350, "worlds": 128, "replay": 130_000, "discount": 0.965}
+_REPLAY = {"updates": 700, "worlds": 128, "replay": 260_000, "discount": 0.965}
 _FLIGHT: dict[str, dict[str, Any]] = {
-    "ppo": {"updates": 400, "worlds": 480, "epochs": 2, "minibatches": 8, "learning_rate": 6e-3, "discount": 0.973}
+    "ppo": {"updates": 600, "worlds": 480, "epochs": 2, "minibatches": 8, "learning_rate": 6e-3, "discount": 0.973}
     | {"trace": 0.945, "clip": 0.28, "entropy": 0.03, "spread": 0.43},
     "sac": _REPLAY | {"learning_rate": 6e-3, "lookahead": 10, "following": 0.05, "entropy": -0.4},
     "td3": _REPLAY | {"learning_rate": 7e-3, "lookahead": 6, "following": 0.1, "smoothing": 0.05},
