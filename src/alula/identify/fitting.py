@@ -15,6 +15,7 @@ from scipy.optimize import approx_fprime, lsq_linear
 
 BLOCKS = 20
 KNEE = 2.0  # typical errors: beyond this, an error counts by its size and not by its square
+LEAST_DAMPING = 1e-13
 INTERVAL = 1.645  # standard deviations each way that hold 90%
 
 
@@ -99,18 +100,17 @@ def descend(
     values: np.ndarray,
     free: np.ndarray | None = None,
     steps: int = 50,
-    tolerance: float = 0.005,
+    tolerance: float = 0.001,
 ) -> tuple[np.ndarray, Slope]:
-    """Levenberg-Marquardt within the priors' bounds, until a step gains under `tolerance`. Only `free` ones move."""
+    """Levenberg-Marquardt within the priors' bounds, until under `tolerance` is left to gain. Only `free` ones move."""
     centres, spreads, lows, highs = _columns(priors)
     moving = np.flatnonzero(np.ones(len(values)) if free is None else free)
 
     def cost(values: np.ndarray, slope: Slope) -> float:
         return slope.cost + prior_cost(priors, values)
 
-    values = np.clip(values, lows, highs)
-    slope, damping = slope_at(values), 1e-4
-    for _ in range(steps):
+    def step_from(values: np.ndarray, slope: Slope, damping: float) -> tuple[np.ndarray, float]:
+        """The next point, and the gain that it promises."""
         gradient = (slope.gradients.sum(axis=0) * spreads + (values - centres) / spreads)[moving]
         hessian = _whitened(slope, spreads, moving).sum(axis=0) + np.eye(len(moving))
         root = np.linalg.cholesky(hessian + damping * np.trace(hessian) / len(moving) * np.eye(len(moving)))
@@ -118,15 +118,26 @@ def descend(
         step = lsq_linear(root.T, -solve_triangular(root, gradient, lower=True), room, method="bvls").x
         tried = values.copy()
         tried[moving] = np.clip(values[moving] + step * spreads[moving], lows[moving], highs[moving])
-        there = slope_at(tried)
-        gain, promised = cost(values, slope) - cost(tried, there), -step @ (gradient + hessian @ step / 2)
-        if gain > 0 and np.isfinite(there.hessians).all():
-            values, slope, settled = tried, there, gain < tolerance and damping < 1e-8
-            damping = max(damping / (30 if gain > promised / 3 else 1 / 2), 1e-13)
-        else:
-            damping, settled = damping * 20, promised < tolerance
-        if settled:
+        return tried, -step @ (gradient + hessian @ step / 2)
+
+    values = np.clip(values, lows, highs)
+    slope, damping = slope_at(values), 1e-5
+    for _ in range(steps):
+        if step_from(values, slope, LEAST_DAMPING)[1] < tolerance:
             break
+        tried, promised = step_from(values, slope, damping)
+        there = slope_at(tried)
+        gain = cost(values, slope) - cost(tried, there)
+        if gain > 0 and np.isfinite(there.hessians).all():
+            values, slope = tried, there
+        if gain > promised / 3 and slope is there:
+            damping = max(damping / 50, LEAST_DAMPING)
+        elif promised < 4 * tolerance:
+            break  # on a kink, or in the cost's rounding
+        else:
+            damping = max(
+                damping * (3 if slope is there else 20), 1 / np.trace(_whitened(slope, spreads, moving).sum(axis=0) + 1)
+            )
     return values, slope
 
 

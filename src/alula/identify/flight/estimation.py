@@ -27,14 +27,14 @@ def estimate(objective: Objective, point: np.ndarray, hidden: np.ndarray) -> Est
         [not unknown.manoeuvre and "strength" not in key for key, unknown in candidates.unknowns.items()]
     )
     for objective.checks in STAGES:
-        point, slope = _refit(objective, point, ~hidden & ~refinements, 8, 0.5)
+        point, slope = _refit(objective, point, ~hidden & ~refinements, 8, 2.0)
     for _ in range(2):
         objective.weight /= max(redundancy(slope, candidates.priors), objective.weight)
-        point, slope = _refit(objective, point, ~hidden, 12, 0.05)
+        point, slope = _refit(objective, point, ~hidden, 12, 0.2)
     gain = 1 / max(redundancy(slope, candidates.priors), objective.weight)
     objective.weight *= gain
     point, free, undetermined = _select(candidates, point, slope.scaled(gain), ~hidden)
-    point, _ = _refit(objective, point, free, 20, 0.005)
+    point, _ = _refit(objective, point, free, 20, 0.03)
     objective.free = free | undetermined | hidden
     return Estimate(point, objective.slope(point), free, undetermined | hidden)
 
@@ -42,7 +42,7 @@ def estimate(objective: Objective, point: np.ndarray, hidden: np.ndarray) -> Est
 def without(objective: Objective, fitted: Estimate, left_out: np.ndarray) -> np.ndarray:
     """The same unknowns, fitted again from all windows but these."""
     objective.free, objective.trust = fitted.free, objective.trust * ~left_out
-    return descend(objective.slope, objective.candidates.priors, fitted.point, fitted.free, 8)[0]
+    return descend(objective.slope, objective.candidates.priors, fitted.point, fitted.free, 8, 0.1)[0]
 
 
 def _refit(

@@ -77,7 +77,7 @@ def _refinements(start: Airframe) -> Iterator[tuple[str, Unknown]]:
     rise, fall = np.mean([rotor.lag or (0, 0) for rotor in start.rotors], axis=0)
     yield "lag_asymmetry", _refinement((fall - rise) / max(fall + rise, 1e-9), 0.3, -0.8, 0.8)
     for axis in range(3):
-        yield f"inertia_skew.{axis + 1}", _refinement(0.0, 0.08, -0.2, 0.2)
+        yield f"inertia_skew.{axis + 1}", _refinement(0.0, 0.08, -0.1, 0.1)
         yield f"balance.{axis + 1}", _refinement(0.0, 0.05 * start.arm)
         drag = aero.body_drag[axis] if aero.body_drag else 0.0
         yield f"aero.body_drag.{axis + 1}", _refinement(drag, 0.05 * start.mass, 0.0, max(drag, 2 * start.mass))
@@ -106,7 +106,7 @@ def _air(start: Airframe) -> Iterator[tuple[str, Unknown]]:
 
 def _servo(start: Airframe) -> Iterator[tuple[str, Unknown]]:
     if servo := start.joints and start.servo:
-        yield "servo.rate_limit", _factor(servo.rate_limit, 0.7, 0.15, JOINT_STEPS, 0.1, 100)
+        yield "servo.rate_limit", _factor(servo.rate_limit, 0.7, 0.15, JOINT_STEPS, 0.1, 100)._replace(blur=3 * BLUR)
         yield "servo.damping", _factor(servo.damping, 0.5, 0.15, JOINT_STEPS, 0.05, 5)
         yield "servo.natural_frequency", _factor(servo.natural_frequency, 0.7, 0.15, JOINT_STEPS, 1, 2000)
 
