@@ -49,7 +49,7 @@ def _refit(
     objective: Objective, point: np.ndarray, free: np.ndarray, steps: int, tolerance: float
 ) -> tuple[np.ndarray, Slope]:
     objective.free = free
-    objective.rescale(point)
+    objective.settle(point)
     return descend(objective.slope, objective.candidates.priors, point, free, steps, tolerance)
 
 
@@ -60,6 +60,7 @@ def _select(
     priors, origin, best = candidates.priors, candidates.origin, point
     lows, highs = np.array([(prior.low, prior.high) for prior in priors]).T
     names = np.array(list(candidates.unknowns))
+    anchors = {unknown.given for unknown in candidates.unknowns.values()}  # if these move by chance, others follow
     free, undetermined = free.copy(), np.zeros_like(free)
 
     def near(point: np.ndarray) -> Slope:
@@ -79,6 +80,6 @@ def _select(
         vague = spread > max(unknown.limit, unknown.share * abs(point[index]))
         if vague or unknown.optional:
             held, _ = descend(near, priors, np.where(this, origin, point), free & ~this)
-            if cost(held) - cost(point) < (INTERVAL if vague else SIGNIFICANT) ** 2 / 2:
+            if cost(held) - cost(point) < (INTERVAL if vague and names[index] not in anchors else SIGNIFICANT) ** 2 / 2:
                 point, free[index], undetermined[index] = held, False, vague
     return point, free, undetermined

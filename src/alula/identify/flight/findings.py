@@ -1,21 +1,17 @@
 """What a fit found, in the airframe file's terms."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from alula.airframes.schema import Airframe
-from alula.airframes.statics import analyse
 from alula.airframes.writing import unit_of
-from alula.core.errors import InputError
 from alula.identify.fit import Parameter, with_evidence, without_evidence
 from alula.identify.fitting import covariance
 from alula.identify.flight.candidates import tidied
 from alula.identify.flight.estimation import Estimate
 from alula.identify.flight.excitation import steering
 from alula.identify.flight.objective import Objective
-from alula.identify.flight.start import BATTERY_ESTIMATES
 from alula.identify.flight.unknowns import measured_keys
 
 STEP = 1e-5  # of a prior's spread, for a difference
@@ -42,7 +38,7 @@ class Findings:
         steered = steering(objective, fitted.point)
         sensed = candidates.among(TIMING) & objective.flights[0].log.tachometer
         self._ignored = candidates.among(TURNING) & (steered == "none")
-        self._values = candidates.values(np.where(sensed | self._ignored, candidates.origin, fitted.point))
+        self.values = candidates.values(np.where(sensed | self._ignored, candidates.origin, fitted.point))
         self._free = np.array(list(candidates.unknowns))[fitted.free & ~sensed & ~self._ignored].tolist()
         self._measured = "motor.thrust" in measured_keys(candidates.start)
         rows = zip(candidates.unknowns.items(), fitted.undetermined | self._ignored | sensed, sensed, strict=True)
@@ -60,14 +56,14 @@ class Findings:
 
     def parameters(self) -> dict[str, Parameter]:
         """Their intervals allow for what is undetermined being other than its prior."""
-        keys = [key for key in self._values if key not in self.candidates.unknowns] + self._free[::-1]
+        keys = [key for key in self.values if key not in self.candidates.unknowns] + self._free[::-1]
         if any(key.endswith("strength") for key in keys):
-            keys += [key for key in self._values if key.endswith("strength") and key not in keys]
+            keys += [key for key in self.values if key.endswith("strength") and key not in keys]
         open_ = self.fitted.free | self.candidates.among(self.undetermined)
         deviations = np.sqrt(np.diag(self._covariance(keys, open_)))
         parameters = {}
         for key, deviation in sorted(zip(keys, deviations, strict=True), key=lambda pair: _place(pair[0])):
-            found = Parameter.of(key, self._values[key], deviation, UNITS.get(key.partition(".")[0], unit_of(key)))
+            found = Parameter.of(key, self.values[key], deviation, UNITS.get(key.partition(".")[0], unit_of(key)))
             unknown = self.candidates.unknowns.get(key)
             positive = unknown and (unknown.logarithm or unknown.prior.low == 0)
             parameters[key] = found._replace(low=max(found.low, 0.0)) if positive else found
@@ -75,11 +71,9 @@ class Findings:
 
     def airframe(self, throttles: tuple[float, float], source: str) -> Airframe:
         """Its uncertainty is given the undetermined values, so that it keeps the ratios that the logs did fix."""
-        table = tidied(self.candidates.airframe(self._values)) | {"fit": self.candidates.start.fit}
-        if self._values.get("voltage_effect") == 0 == self.candidates.unknowns["voltage_effect"].prior.value:
-            table = _without_battery(table)
-        airframe = _landing_in_time(Airframe.parse(table, f"the airframe that fits {source}"))
-        keys = [key for key in self._values if key.startswith("motor.thrust.")]
+        table = tidied(self.candidates.airframe(self.values)) | {"fit": self.candidates.start.fit}
+        airframe = Airframe.parse(table, f"the airframe that fits {source}")
+        keys = [key for key in self.values if key.startswith("motor.thrust.")]
         keys += [key for key in self._free[::-1] if key.startswith(FILE_KEYS) and not key.startswith("inertia_")]
         # Imbalance and mounting are drawn on their own in training.
         drawn = self.fitted.free & self.candidates.among((*FILE_KEYS, *CURVE))
@@ -93,7 +87,9 @@ class Findings:
             f"A flight shows only ratios: thrust, drag and inertia hold if the mass is {airframe.mass:g} kg "
             "and the rotors are where the airframe has them."
         )
-        damping = max(self._values[f"aero.rate_damping.{axis}"] / self._values[f"inertia.{axis}"] for axis in (1, 2))
+        if "authority" in self.undetermined:
+            yield "The fitted inertia predicts this flight, but may be several times the true one."
+        damping = max(self.values[f"aero.rate_damping.{axis}"] / self.values[f"inertia.{axis}"] for axis in (1, 2))
         if damping > HEAVY_DAMPING:
             yield (
                 f"Rate damping of {damping:.0f} per second is more than air gives. It also stands for disturbances "
@@ -116,28 +112,3 @@ class Findings:
 def _place(key: str) -> tuple[int, str]:
     order = ("hover", "motor.thrust", "thrust_", "inertia", "motor", "latency", "servo", "drag", "aero", "rotor", "")
     return next(place for place, start in enumerate(order) if key.startswith(start)), key
-
-
-def _flies(airframe: Airframe) -> bool:
-    try:
-        analyse(airframe)
-    except InputError:
-        return False
-    return True
-
-
-def _landing_in_time(airframe: Airframe) -> Airframe:
-    """A battery is empty once it no longer lifts the vehicle with something to spare."""
-    if pack := airframe.battery:
-        for empty in np.linspace(pack.empty, pack.full, 21).tolist():
-            shorter = airframe.model_copy(update={"battery": pack.model_copy(update={"empty": empty})})
-            if _flies(shorter):
-                return shorter
-    return airframe
-
-
-def _without_battery(table: dict[str, Any]) -> dict[str, Any]:
-    for motor in (table["motor"], *table["rotor"]):
-        motor.pop("thrust_voltage", None)
-    estimates = [key for key in table["estimates"] if key not in BATTERY_ESTIMATES]
-    return table | {"battery": None, "estimates": estimates or None}

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.polynomial import Polynomial
 
 from alula.airframes.schema import GRAVITY, Airframe
 from alula.core.errors import InputError
@@ -14,12 +13,13 @@ from alula.identify.flight.candidates import Candidates
 from alula.identify.flight.estimation import estimate, without
 from alula.identify.flight.excitation import unseen
 from alula.identify.flight.findings import Findings
-from alula.identify.flight.objective import HISTORY, Objective
+from alula.identify.flight.objective import HISTORY, Objective, seconds_to_fit
+from alula.identify.flight.pack import Pack, pack_for
 from alula.identify.flight.prediction import Conditions
 from alula.identify.flight.reading import FlightSettings, read_flight
-from alula.identify.flight.start import in_signal_of, start_from, with_curves
-from alula.identify.flight.unknowns import mean_curve, unknowns_of
-from alula.identify.flight.validation import QUANTITIES, mean_errors, plots
+from alula.identify.flight.signal import hovering_at, in_signal_of, with_signal
+from alula.identify.flight.unknowns import unknowns_of
+from alula.identify.flight.validation import QUANTITIES, Errors, mean_errors, plots
 from alula.identify.flight.windows import HORIZON, Flown
 
 __all__ = ["FlightSettings", "fit_flight"]
@@ -39,34 +39,22 @@ def fit_flight(
     read = [
         read_flight(path, prior, columns or ColumnMap(), settings or FlightSettings()) for path in (*logs, *validate)
     ]
-    start, voltage_effect, notes = start_from(prior, read[: len(logs)])
-    read = [in_signal_of(start, flight) for flight in read]
+    start, notes = with_signal(prior, read[: len(logs)])
+    pack = pack_for(start, read[: len(logs)])
+    read = [in_signal_of(pack.airframe, flight) for flight in read]
     flights, others = read[: len(logs)], read[len(logs) :]
-    seconds = sum(len(flight.starts(HISTORY)) * flight.log.position.period for flight in flights)
+    seconds = seconds_to_fit(flights)
     if seconds < SHORTEST:
         raise InputError(f"{logs[0]}: {seconds:.1f} s of flight without gaps is too little; a fit needs {SHORTEST:g} s")
 
     throttles = np.concatenate([flight.in_flight(flight.log.throttles) for flight in flights])
-    usual = float(np.clip(np.median(throttles.mean(axis=1)), 0.05, 0.95))
-    start = _hovering_at(start, usual)
-    winds = [number for number, flight in enumerate(flights, start=1) if flight.log.outdoors]
-    busiest = float(np.median(throttles, axis=0).max())
-    candidates = Candidates(start, usual, unknowns_of(start, usual, busiest, voltage_effect, winds))
-    objective = Objective(flights, candidates)
-    hidden = candidates.among(unseen(flights))
-    fitted = estimate(objective, _first_guess(candidates, flights, hidden), hidden)
-
-    findings = Findings(objective, fitted)
+    objective = Objective(flights, _candidates(pack, flights, throttles))
+    hidden = objective.candidates.among(unseen(flights))
+    findings = Findings(objective, estimate(objective, _first_guess(objective.candidates, flights, hidden), hidden))
     airframe = findings.airframe(tuple(np.quantile(throttles, [0.005, 0.995]).tolist()), str(logs[0]))
-    if others:
-        conditions, starts = (
-            Conditions.of(candidates.airframe(candidates.values(findings.as_written(fitted.point))), {}, others),
-            [flight.starts() for flight in others],
-        )
-        errors = mean_errors(conditions, others, starts)
-        series = plots(conditions[0], others[0], starts[0][starts[0] < starts[0][0] + PLOTTED])
-    else:
-        errors, series = _left_out(objective, findings)
+    airframe, more = pack.settled(airframe, findings.values.get("voltage_effect"))
+
+    errors, series = _validated(findings, others) if others else _left_out(objective, findings)
     figures = {"Flight fitted, s": seconds}
     for name, unit in QUANTITIES.items():
         figures[f"{name.capitalize()} error after {HORIZON} s, {unit}"] = errors["model"][name]
@@ -80,18 +68,15 @@ def fit_flight(
         series=series,
         figures=figures,
         validation=errors if others else None,
-        notes=[*(note for flight in read for note in flight.log.notes), *notes, *findings.notes(airframe)],
+        notes=[*(note for flight in read for note in flight.log.notes), *notes, *more, *findings.notes(airframe)],
     )
 
 
-def _hovering_at(start: Airframe, throttle: float) -> Airframe:
-    """A curve that lifts far more or less than the weight at this throttle is no guide to its own shape there."""
-    curve, weight = mean_curve(start), start.mass * GRAVITY / len(start.rotor)
-    if 0.2 < curve(throttle) / weight < 5 and 0.4 < curve.deriv()(throttle) * throttle / curve(throttle) < 4:
-        return start
-    return with_curves(
-        start, [Polynomial([0, 0, sum(r.thrust or ()) / curve(1) * weight / throttle**2]) for r in start.rotors]
-    )
+def _candidates(pack: Pack, flights: Sequence[Flown], throttles: np.ndarray) -> Candidates:
+    usual = float(np.clip(np.median(throttles.mean(axis=1)), 0.05, 0.95))
+    start, busiest = hovering_at(pack.airframe, usual), float(np.median(throttles, axis=0).max())
+    winds = [number for number, flight in enumerate(flights, start=1) if flight.log.outdoors]
+    return Candidates(start, usual, unknowns_of(start, usual, busiest, pack.effect, winds))
 
 
 def _first_guess(candidates: Candidates, flights: Sequence[Flown], hidden: np.ndarray) -> np.ndarray:
@@ -103,7 +88,16 @@ def _first_guess(candidates: Candidates, flights: Sequence[Flown], hidden: np.nd
     return np.where(hidden, candidates.origin, list(guess.values()))
 
 
-def _left_out(objective: Objective, findings: Findings) -> tuple[dict[str, dict[str, float]], list[Series]]:
+def _validated(findings: Findings, flights: Sequence[Flown]) -> tuple[Errors, list[Series]]:
+    """In calm air, since no wind was fitted to these logs."""
+    candidates, starts = findings.candidates, [flight.starts() for flight in flights]
+    values = candidates.values(findings.as_written(findings.fitted.point))
+    conditions = Conditions.of(candidates.airframe(values), {}, flights)
+    shown = starts[0][starts[0] < starts[0][0] + PLOTTED]
+    return mean_errors(conditions, flights, starts), plots(conditions[0], flights[0], shown)
+
+
+def _left_out(objective: Objective, findings: Findings) -> tuple[Errors, list[Series]]:
     """Errors and plots of a stretch of the longest log, as predicted by a second fit that is made without it."""
     longest = int(np.argmax([len(starts) for starts in objective.starts]))
     flight = objective.flights[longest]

@@ -12,14 +12,13 @@ from jax import Array, lax
 from alula.airframes.schema import Airframe
 from alula.core.spatial import Quat, Vec
 from alula.core.traces import stored_jit
-from alula.identify.flight.windows import CHECKS, DELAYS, DT, SETTLING, STATE, STEPS, Flown, Windows
+from alula.identify.flight.windows import CHECKS, DELAYS, DT, NUDGES, SETTLING, STATE, STEPS, Flown, Windows
 from alula.physics.battery import Charge
 from alula.physics.body import Body
 from alula.physics.flight import Command, Flight, Surroundings, fly
 from alula.physics.servos import Joint, Servo
 from alula.physics.vehicle import Vehicle
 
-NUDGES = 12  # corrections to a window's measured start: position, velocity, attitude, rates
 INSTANT = Servo(2000.0, 1.0, 1000.0, -100.0, 100.0).discretized(DT)
 
 
@@ -46,7 +45,7 @@ class Conditions(NamedTuple):
 @stored_jit
 def predict(conditions: Conditions, windows: Windows) -> Array:
     """Predicted less measured, by check, component and window. Attitude's error is a turn in the body frame."""
-    return jax.vmap(lambda window: _errors(conditions, jnp.zeros(NUDGES), window), -1, -1)(windows)
+    return jax.vmap(_errors, (None, -1), -1)(conditions, windows)
 
 
 @stored_jit
@@ -54,7 +53,7 @@ def differentiate(conditions: Conditions, tangents: Conditions, nudges: Array, w
     """For each window: its errors, and their derivatives along each of the `tangents` and `nudges`."""
 
     def errors(conditions: Conditions, nudge: Array) -> Array:
-        return jax.vmap(lambda window: _errors(conditions, nudge, window), -1, -1)(windows)
+        return jax.vmap(_errors, (None, -1), -1)(conditions, windows._replace(nudges=windows.nudges + nudge[:, None]))
 
     def along(tangent: Conditions, nudge: Array) -> tuple[Array, Array]:
         return jax.jvp(errors, (conditions, jnp.zeros(NUDGES)), (tangent, nudge))
@@ -63,7 +62,7 @@ def differentiate(conditions: Conditions, tangents: Conditions, nudges: Array, w
     return jnp.moveaxis(values, -1, 0), jnp.moveaxis(slopes, -1, 0)
 
 
-def _errors(conditions: Conditions, nudge: Array, window: Windows) -> Array:
+def _errors(conditions: Conditions, window: Windows) -> Array:
     vehicle, around = conditions.vehicle._replace(dt=DT), Surroundings(conditions.wind)
     rotors = len(vehicle.rotors)
     throttles, targets = window.commands[:, :rotors], window.commands[:, rotors:]
@@ -80,7 +79,7 @@ def _errors(conditions: Conditions, nudge: Array, window: Windows) -> Array:
         return flight, flight
 
     position, velocity, attitude, rates = _body(window.states[0])
-    shift, push, turn, spin = (Vec(*part) for part in nudge.reshape(4, 3))
+    shift, push, turn, spin = (Vec(*part) for part in window.nudges.reshape(4, 3))
     body = Body(position + shift, velocity + push, attitude.turned(turn), rates + spin)
     start = Flight(body, *_settled(vehicle, commands[:SETTLING]))
     _, flown = lax.scan(check, start, (commands[SETTLING:].reshape(CHECKS, STEPS, -1), window.voltages))

@@ -120,7 +120,7 @@ def _drive(start: Airframe, throttle: float, busiest: float) -> Iterator[tuple[s
 
     ratio = max(float(np.mean([rotor.torque_ratio or 0 for rotor in start.rotors])), 1e-5)
     turns = "turn fast while rolling and pitching, or measure the torque on a thrust stand"
-    yield "motor.torque_ratio", _factor(ratio, spread("motor.torque_ratio", 0.4), 0.08, turns, 1e-5, 0.5)
+    yield "motor.torque_ratio", _factor(ratio, spread("motor.torque_ratio", 0.4), 0.04, turns, 1e-5, 0.5)
 
     curve = mean_curve(start)
     level, slope = curve(throttle), curve.deriv()(throttle)

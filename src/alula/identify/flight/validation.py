@@ -12,10 +12,10 @@ from alula.identify.flight.windows import CHECKS, HORIZON, STATE, Flown
 
 QUANTITIES = {"position": "m", "velocity": "m/s", "attitude": "rad", "rates": "rad/s"}
 
+Errors = dict[str, dict[str, float]]
 
-def mean_errors(
-    conditions: Sequence[Conditions], flights: Sequence[Flown], starts: Sequence[np.ndarray]
-) -> dict[str, dict[str, float]]:
+
+def mean_errors(conditions: Sequence[Conditions], flights: Sequence[Flown], starts: Sequence[np.ndarray]) -> Errors:
     """The mean size of the error at the end of the windows, for the model and for a state held constant."""
     model, hold = [], []
     for condition, flight, times in zip(conditions, flights, starts, strict=True):

@@ -14,7 +14,7 @@ CHECKS, STEPS = 10, 5  # comparisons in a window, and the steps between them
 HORIZON = CHECKS * STEPS * DT
 SETTLING, DELAYS = 80, 21  # steps before a window in which the actuators settle, and that latency may add
 TILE = 64  # windows in one call, so that one program serves logs of any length
-STATE = 13  # position, velocity, attitude, rates
+STATE, NUDGES = 13, 12  # numbers in position, velocity, attitude and rates; and in a small change to them
 
 
 class Windows(NamedTuple):
@@ -24,6 +24,7 @@ class Windows(NamedTuple):
     voltages: np.ndarray | None  # check, step
     states: np.ndarray  # check, component: the start and each check, with positions from the start; then joints
     known: np.ndarray  # check, group: 1 where position, velocity, attitude, rates and joints were measured
+    nudges: np.ndarray  # component: a correction to the measured start
 
 
 class Flown:
@@ -71,7 +72,8 @@ class Flown:
         states = np.concatenate([position - position[0], velocity, attitude, rates, angles], axis=-1)
         known = [channel.covers(checks, checks) if channel else 0 * checks for channel in (*log.states, joints)]
         voltages = log.voltage.at(steps[:-1]).reshape(CHECKS, STEPS, -1).astype(np.float32) if log.voltage else None
-        return Windows(_by_window(commands), voltages, _by_window(states), _by_window(np.stack(known, axis=-1))[1:])
+        marks, nudges = _by_window(np.stack(known, axis=-1))[1:], np.zeros((NUDGES, len(starts)), np.float32)
+        return Windows(_by_window(commands), voltages, _by_window(states), marks, nudges)
 
 
 def _by_window(values: np.ndarray) -> np.ndarray:
