@@ -145,7 +145,7 @@ def test_nanobench(shared):
     [
         ("aerialist_mission1.ulg", 0.4, "motor.lag"),
         ("SIMULATED_px4_events.ulg", 0.49, "inertia.1"),
-        ("log171.bin", 0.5, "authority"),
+        ("log171.bin", 0.5, "inertia.1"),
     ],
 )
 def test_autopilots_logs(shared, name, hover, unknown):

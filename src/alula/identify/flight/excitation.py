@@ -37,7 +37,13 @@ def steering(objective: Objective, point: np.ndarray) -> Literal["none", "weak",
     unexplained = unexplained_turning(objective.conditions(point), objective.flights, objective.starts)
     if unexplained < MOST_UNEXPLAINED:
         return "clear"
-    return "none" if unexplained > 1 or _aliased(objective.flights) else "weak"
+    # A fit ignores the throttles by making the inertia greater than if all the mass sat at the arms' ends.
+    start, values = objective.candidates.start, objective.candidates.values(point)
+    absurd = all(
+        values[f"inertia.{axis + 1}"] > max(start.mass * start.arm**2, 3 * start.inertia_matrix[axis, axis])
+        for axis in (0, 1)
+    )
+    return "none" if unexplained > 1 or absurd or _aliased(objective.flights) else "weak"
 
 
 def _aliased(flights: Sequence[Flown]) -> bool:

@@ -87,6 +87,8 @@ class Findings:
             f"A flight shows only ratios: thrust, drag and inertia hold if the mass is {airframe.mass:g} kg "
             "and the rotors are where the airframe has them."
         )
+        if self._ignored.any():
+            yield "The throttles foretell too little of the turning to fit it, so attitude is poorly predicted."
         if "authority" in self.undetermined:
             yield "The fitted inertia predicts this flight, but may be several times the true one."
         damping = max(self.values[f"aero.rate_damping.{axis}"] / self.values[f"inertia.{axis}"] for axis in (1, 2))

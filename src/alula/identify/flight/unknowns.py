@@ -18,6 +18,7 @@ QUICK_STEPS = "fly sharp roll and throttle steps, with the motors logged at 50 H
 JOINT_STEPS = "step the joints by small and large angles, logging their targets and angles"
 SPARE = 0.13  # of its thrust in hover: what every rotor of a vehicle that flew has in hand
 BLUR, TIME_BLUR = 0.002, 0.0002  # of a value, and s: the errors of 10 ms steps against a continuous flight
+GYRATION = (0.06, 2.5)  # radii in arms, at least and at most
 LONGEST_LATENCY = 0.2  # s, as the airframe file allows
 
 
@@ -140,14 +141,12 @@ def _drive(start: Airframe, throttle: float, busiest: float) -> Iterator[tuple[s
 
 def _body(start: Airframe, throttle: float) -> Iterator[tuple[str, Unknown]]:
     level = mean_curve(start)(throttle)
-    moments, bounds = np.diag(start.inertia_matrix), start.mass * (start.arm * np.array([0.06, 2.5])) ** 2
+    moments, (least, most) = np.diag(start.inertia_matrix), start.mass * (start.arm * np.array(GYRATION)) ** 2
     flatness = moments[2] / moments[:2].sum()
     steps = [f"fly sharp {axis} steps, each way" for axis in AXES]
     yaw = _factor(flatness, 0.3, 0.2, steps[2], min(0.2, flatness), max(1.05, flatness))
     yield "inertia.3", yaw._replace(given="motor.torque_ratio")
     for axis in (1, 0):
-        yield (
-            f"inertia.{axis + 1}",
-            _factor(moments[axis], 0.8, 0.25, steps[axis], *bounds)._replace(given="thrust_slope"),
-        )
+        moment = _factor(moments[axis], 0.8, 0.25, steps[axis], min(least, moments[axis]), max(most, moments[axis]))
+        yield f"inertia.{axis + 1}", moment._replace(given="thrust_slope")
     yield "thrust_level", _factor(level, 1.0, inf, "hover", level / 100, level * 100)._replace(blur=BLUR / 10)
