@@ -56,6 +56,17 @@ def test_masked_actions_are_never_taken_and_the_best_of_the_rest_is(tiny, algo):
     assert metrics(run)["success"] == 1 and max(run.curves["trespass"]) == 0
 
 
+def test_an_episode_is_scored_and_learned_as_its_task_says(tiny):
+    # Nothing counts after the time limit, flags add up, and actions are clipped.
+    scores = tiny("OwnNetwork", "apg", learning_rate=0.05).evaluation
+    assert scores.policy.metrics["return"] == scores.baselines["greedy"].metrics["return"] == 6
+
+
+def test_worlds_that_diverge_are_counted_and_spoil_nothing(tiny):
+    run = tiny("Diverges", "ppo")
+    assert metrics(run)["miss"] < 0.06 and sum(run.curves["non_finite"]) > 100
+
+
 def test_numbers_and_several_choices_together(tiny):
     assert metrics(tiny("Mixed", "ppo"))["miss"] < 0.05
 

@@ -1,11 +1,13 @@
 """Tasks small enough that the best policy is known."""
 
+from dataclasses import replace
 from typing import ClassVar
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 
-from alula import Actions, Outcome, Task, View, World
+from alula import Actions, Outcome, Policy, Task, View, World
 
 
 class Tiny(Task):
@@ -113,3 +115,41 @@ class Mixed(Task):
     def step(self, world, context, action, noise):
         miss = jnp.abs(action - jnp.array([0.5, 1, 2]))
         return world.state, Outcome({"aim": -(miss**2).sum()}, True, False, {"miss": miss.max()})
+
+
+class Fuse(Tiny):
+    """Leaning right pays until the time limit, and would cost after it."""
+
+    def reset(self, key):
+        return World((), 0)
+
+    def observe(self, world, noise):
+        return View({"actor": jnp.ones(1)})
+
+    def step(self, world, context, action, noise):
+        rewards = {"pay": jnp.where(world.state < 2, 1, -1) * action[0], "one": True, "two": True}
+        return world.state + 1, Outcome(rewards, False, world.state >= 1, {})
+
+    def baselines(self):
+        return {"greedy": Policy(lambda seen: 10 * seen)}
+
+
+class Diverges(Aim):
+    """In training, one episode in 100 is huge, and then holds a NaN that its reward does not show."""
+
+    sound: bool = True
+
+    def for_training(self):
+        return replace(self, sound=False)
+
+    def reset(self, key):
+        wild = (jax.random.uniform(jax.random.fold_in(key, 1)) < 0.01) & (not self.sound)
+        return World(jnp.where(wild, 1e12, super().reset(key).episode), 0.0)
+
+    def step(self, world, context, action, noise):
+        return jnp.where(world.episode > 1, jnp.nan, 0.0), super().step(world, context, action, noise)[1]
+
+
+class OwnNetwork(Fuse):
+    def policy(self, rng):
+        return Policy(eqx.nn.MLP(1, 1, 4, 1, key=jax.random.key(0)))

@@ -1,4 +1,6 @@
+import importlib
 import shutil
+import sys
 from pathlib import Path
 
 import jax.numpy as jnp
@@ -74,6 +76,9 @@ def test_a_run_keeps_its_code_and_runs_it_only_when_trusted(mine):
         ("jnp.ones(self.size)", "jnp.ones((2, 2))", "must be a vector"),
         ("return world.state,", "return 1,", r"turns float32\[\] into int32\[\]"),
         ("action[0]", "action", r"rewards\['aim'\] must be one number"),
+        ('{"goal": GOAL}', '{"length": GOAL}', "rename the metric length"),
+        ("size: int = 2", "name: int = 2", "rename the field"),
+        ("size: int = 2", "size: int = 2\n    baselines = lambda self: {'mine': abs}", "must be a Policy"),
         ('pathlib.Path("ran").touch()', "import alula; alula.train('pose')", "__main__"),
     ],
 )
@@ -82,6 +87,23 @@ def test_a_faulty_task_is_told_why_and_leaves_no_folder(mine, old, new, message)
     with pytest.raises(InputError, match=message):
         alula.train(f"{mine}:Mine", settings=BRIEF)
     assert not Path("runs").exists()
+
+
+def test_a_class_whose_file_has_changed_is_trained_as_the_run_keeps_it(mine, monkeypatch):
+    monkeypatch.syspath_prepend(mine.parent)
+    kind = importlib.import_module("mine").Mine
+    del sys.modules["goals"]
+    mine.write_text(TASK.replace("size: int = 2", "size: int = 5"))
+    assert resolve(kind).task.settings.size == 5
+
+
+def test_a_class_in_no_file_has_its_own_settings():
+    class Level(Pose):
+        weight: float = 2.0
+        limits: tuple[int, int] = (1, 2)
+
+    task = resolve(Level, settings={"weight": 3, "limits": [4, 5], "rate": 200}).build_task()
+    assert (type(task), task.weight, task.limits, task.vehicle.dt) == (Level, 3, (4, 5), pytest.approx(0.005))
 
 
 def test_an_airframe_is_only_for_flight(mine):

@@ -1,10 +1,13 @@
 import errno
 import os
 
+import numpy as np
 import pytest
 
 import alula
+from alula import Policy
 from alula.runs import training
+from alula.store.checkpoint import Checkpoint
 
 
 def resume(folder, **arguments):
@@ -50,6 +53,20 @@ def test_a_full_disk_at_any_write_leaves_a_run_that_loads_and_resumes(racer, tmp
 def test_another_training_is_not_resumed_over_a_run(racer_copy):
     with pytest.raises(alula.InputError, match="other settings"):
         resume(racer_copy, seed=1)
+
+
+def test_a_finished_run_without_its_checkpoint_is_not_trained_over(racer_copy):
+    (racer_copy / "checkpoint.safetensors").unlink()
+    with pytest.raises(alula.InputError, match="has finished"):
+        resume(racer_copy)
+
+
+def test_the_best_policy_is_not_one_from_before_any_episode_ended():
+    state = Checkpoint.begin(None, Policy(np.zeros(1), np.zeros((1, 0))))
+    for update, earned in enumerate([np.nan] * 30 + [-100.0] * 30 + [-200.0] * 30):
+        policy = Policy(np.array([update]), np.zeros((1, 0)))
+        state = state.after(None, policy, {"reward": np.zeros(1), "return": np.array([earned])})
+    assert state.best.network == 59
 
 
 def test_tensorboard_reads_the_curves(racer):

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.utils import EzPickle
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -25,7 +26,7 @@ MOST_ENVS = 1_000_000
 RESTARTING = {AutoresetMode.NEXT_STEP: "next", AutoresetMode.SAME_STEP: "same", AutoresetMode.DISABLED: "never"}
 
 
-class TaskVectorEnv(VectorEnv):
+class TaskVectorEnv(VectorEnv, EzPickle):
     """Every environment steps in one compiled program. The other arguments are those of `alula.train`.
 
     `info` holds the task's metrics and reward terms, and its `action_mask` if it has one.
@@ -45,11 +46,12 @@ class TaskVectorEnv(VectorEnv):
     ) -> None:
         if not 1 <= num_envs <= MOST_ENVS:
             raise InputError(f"num_envs: should be from 1 to {MOST_ENVS:,}, not {num_envs}")
-        interface = interface or ("motors" if resolve(task).flies and not str(task).endswith(".toml") else None)
-        self.recipe, mode = resolve(task, airframe, interface, settings=settings), AutoresetMode(autoreset_mode)
+        EzPickle.__init__(self, num_envs, task, airframe, interface, settings, autoreset_mode, render_mode)
+        self.recipe = resolve(task, airframe, interface, settings=settings, usual_interface="motors")
+        mode = AutoresetMode(autoreset_mode)
         self.num_envs, self.render_mode = num_envs, render_mode
         self._task = self.recipe.build_task().for_training()
-        if any(choice.source for choice in self.recipe.choices.values()):
+        if self.recipe.has_own_code:
             require_protocol(self._task)
         drawn = {"render_fps": self.recipe.task.settings.rate} if self.recipe.flies else {"render_modes": []}
         self.metadata = self.metadata | drawn | {"autoreset_mode": mode}
@@ -76,10 +78,16 @@ class TaskVectorEnv(VectorEnv):
             if np.shape(part) != space.shape:
                 raise InputError(f"actions should have the shape {space.shape}, not {np.shape(part)}")
             columns.append(np.asarray(part, np.float32).reshape(self.num_envs, -1))
+        if options := self._task.actions.choices:
+            chosen = columns[-1]
+            if not ((chosen >= 0) & (chosen < options) & (chosen % 1 == 0)).all():
+                raise InputError(f"an action is outside {self.single_action_space}")
         step = self._stepper.step(np.hstack(columns) if mixed else columns[0])
         observation, info = self._shown(step.seen, step.figures)
         if step.final is not None:
-            info["final_obs"], info["_final_obs"] = step.final.T, step.failed | step.timed_out
+            ended = step.failed | step.timed_out
+            figures = step.figures | {f"_{key}": ended for key in step.figures}
+            info |= {"final_obs": step.final.T, "_final_obs": ended, "final_info": figures, "_final_info": ended}
         return observation, step.reward, step.failed, step.timed_out, info
 
     def render(self) -> Any:
@@ -102,12 +110,13 @@ def _action_space(actions: Actions) -> Any:
     return spaces.Tuple([values, choices]) if actions.continuous else choices
 
 
-class TaskEnv(gymnasium.Env):
+class TaskEnv(gymnasium.Env, EzPickle):
     """One environment, with the arguments of `TaskVectorEnv`."""
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 100}  # noqa: RUF012
 
     def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
+        EzPickle.__init__(self, render_mode, **arguments)
         self._vector = TaskVectorEnv(autoreset_mode=AutoresetMode.DISABLED, render_mode=render_mode, **arguments)
         self.observation_space = self._vector.single_observation_space
         self.action_space = self._vector.single_action_space

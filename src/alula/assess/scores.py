@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from pydantic import Field
@@ -14,7 +13,6 @@ from alula.core import noise
 from alula.core.policy import Policy
 from alula.core.rollout import Worlds, reset, rollout
 from alula.core.settings import Settings
-from alula.core.spatial import total
 from alula.core.task import Outcome, Task, View, World
 from alula.core.traces import stored_jit
 
@@ -28,7 +26,7 @@ class ScoreSettings(Settings):
 
 
 class Score(NamedTuple):
-    """`return`, `length`, `failed`, and the task's own metrics as an episode ends."""
+    """`return`, `length`, `terminated`, and the task's own metrics as an episode ends."""
 
     metrics: dict[str, float]  # means
     intervals: dict[str, float]  # half the width of the 95% interval of each
@@ -106,7 +104,6 @@ def _start(task: Task, keys: noise.Keys, *, hidden: int) -> Worlds:
 @stored_jit
 def _advance(task: Task, policy: Policy, worlds: Worlds, keys: noise.Keys, first: Array) -> tuple[Worlds, Any]:
     def record(world: World, view: View, hidden: Array, outcome: Outcome) -> tuple[Any, ...]:
-        ends = jnp.logical_or(outcome.failed, outcome.timed_out)
-        return total(outcome.rewards.values()), ends, {"failed": outcome.failed, **outcome.metrics}
+        return outcome.reward, outcome.ended, {"terminated": outcome.failed, **outcome.metrics}
 
     return rollout(task, policy, worlds, noise.normal(noise.fold(keys, first), STEPS, task.noise_size), record)

@@ -6,36 +6,55 @@ import jax
 import jax.numpy as jnp
 
 from alula.core.errors import InputError
+from alula.core.policy import Policy
 from alula.core.task import Actions, Outcome, Task, View, World
 
+RESERVED = {"return", "length", "terminated", "reward", "failures", "non_finite"}
 
-def require_protocol(task: Task) -> None:
+
+def require_protocol(task: Task, needs_success: bool = False) -> None:
     def require(holds: Any, rule: str) -> None:
         if not holds:
             raise InputError(f"{type(task).__name__}: {rule}")
 
-    def trace() -> None:
-        noise, world = jnp.zeros(task.noise_size), task.reset(jnp.zeros(2, jnp.uint32))
-        require(isinstance(world, World), "reset must return a World(episode, state)")
-        world = jax.tree.map(jnp.asarray, world)
-        view = task.observe(world, noise)
+    def observed(world: World, noise: Any) -> View:
+        view, options = task.observe(world, noise), sum(actions.choices)
         require(isinstance(view, View) and "actor" in view.observations, "observe must return a View({'actor': …})")
         for group, values in view.observations.items():
             require(jnp.ndim(values) == 1, f"the '{group}' observation must be a vector, not {jnp.shape(values)}")
-        options = sum(actions.choices)
         require(view.mask is None or view.mask.shape == (options,), f"the mask must have {options} flags")
-        state, outcome = task.step(world, view.context, jnp.zeros(actions.size), noise)
+        require(
+            view.advice is None or jnp.shape(view.advice) == (actions.size,), "advice must be a vector, as an action is"
+        )
+        for name, baseline in task.baselines().items():
+            require(isinstance(baseline, Policy), f"the baseline '{name}' must be a Policy(function)")
+            _, outputs = baseline(jnp.zeros(baseline.hidden_size), view.observations[baseline.sees])
+            wanted = f"{actions.continuous} continuous values and a preference for each of {options} options"
+            require(jnp.shape(outputs) == (actions.outputs,), f"the baseline '{name}' must give one vector of {wanted}")
+        return view
+
+    def trace() -> None:
+        noise, world = jnp.zeros(task.noise_size), task.reset(jnp.zeros(2, jnp.uint32))
+        require(isinstance(world, World), "reset must return a World(episode, state)")
+        require("key<" not in str(_types(world)), "keep a key in a world as jax.random.key_data(key)")
+        world = jax.tree.map(jnp.asarray, world)
+        state, outcome = task.step(world, observed(world, noise).context, jnp.zeros(actions.size), noise)
         require(isinstance(outcome, Outcome), "step must return the state and an Outcome")
         require(isinstance(outcome.rewards, dict) and outcome.rewards, "rewards must be a dict of named terms")
         for path, value in jax.tree.leaves_with_path(outcome):
             require(jnp.ndim(value) == 0, f"outcome{jax.tree_util.keystr(path)} must be one number")
-        before, after = (
-            jax.tree.map(lambda leaf: f"{jnp.result_type(leaf)}{list(jnp.shape(leaf))}", each)
-            for each in (world.state, state)
-        )
+        metrics = set(outcome.metrics or ())
+        require(not metrics & RESERVED, f"rename the metric {', '.join(metrics & RESERVED)}: Alula has its own")
+        require("success" in metrics or not needs_success, "check.success needs a metric called 'success'")
+        before, after = _types(world.state), _types(state)
         require(before == after, f"step must keep the state's types and shapes, but turns {before} into {after}")
 
     actions = task.actions
-    require(isinstance(actions, Actions) and actions.outputs, "actions must be an Actions(continuous, choices)")
+    sound = isinstance(actions, Actions) and isinstance(actions.choices, tuple | list) and actions.outputs
+    require(sound, "actions must be an Actions, such as Actions(continuous=2) or Actions(choices=(3,))")
     require(actions.agents is None, "no learner serves several agents")
     jax.eval_shape(trace)
+
+
+def _types(tree: Any) -> Any:
+    return jax.tree.map(lambda leaf: f"{jnp.asarray(leaf).dtype}{list(jnp.shape(leaf))}", tree)

@@ -54,7 +54,7 @@ def rollout(
         tuned = task.tuned(tuning)
         view = tuned.observe(world, noise)
         after, outputs = policy(hidden, view.observations[policy.sees])
-        state, outcome = tuned.step(world, view.context, task.actions.best(outputs, view.mask), noise)
+        state, outcome = tuned.advance(world, view.context, task.actions.best(outputs, view.mask), noise)
         return state, after, record(World(world.episode, state), view, hidden, outcome)
 
     step_all = jax.vmap(step, (-1 if policy.tuning.ndim == 2 else None, -1, -1, -1), -1)

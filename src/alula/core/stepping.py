@@ -14,7 +14,7 @@ from alula.core import noise
 from alula.core.batch import Packed
 from alula.core.episodes import Stock, blank, restart
 from alula.core.rollout import Worlds
-from alula.core.spatial import finite, total
+from alula.core.spatial import finite
 from alula.core.task import Task, World
 
 PADDED = 256  # worlds, from which a batch is padded
@@ -101,13 +101,12 @@ def _reset(task: Task, carry: _Carry, chosen: Array, fresh: list[Array]) -> tupl
 def _step(task: Task, restarting: str, carry: _Carry, actions: Array) -> tuple[_Carry, Packed[Step]]:
     worlds, stock, context, keys, waiting = carry
     actions, (plan, draws) = jax.vmap(task.actions.clipped, -1, -1)(actions), context.unpack()
-    state, outcome = jax.vmap(task.step, -1, -1)(worlds.unpack(), plan, actions, draws)
+    state, outcome = jax.vmap(task.advance, -1, -1)(worlds.unpack(), plan, actions, draws)
     worlds, keys = worlds._replace(state=Packed.of(state, len(waiting))), noise.fold(keys.T, 0).T
 
-    # A world that is no longer finite has failed, and must not poison a learner with its last step.
-    reward, terms = total(outcome.rewards.values()), {f"reward/{name}": term for name, term in outcome.rewards.items()}
-    failed = outcome.failed | ~jnp.isfinite(reward)
-    results = finite(reward), failed, outcome.timed_out & ~failed, jax.tree.map(finite, outcome.metrics | terms)
+    # A world that is no longer finite must not poison a learner with its last step.
+    figures = outcome.metrics | {f"reward/{name}": term for name, term in outcome.rewards.items()}
+    results = finite(outcome.reward), outcome.failed, outcome.timed_out & ~outcome.failed, jax.tree.map(finite, figures)
     # Once all have read the episodes, a restart can write over them and need not copy them.
     worlds, results = lax.optimization_barrier((worlds, results))
     if restarting == "next":

@@ -4,7 +4,7 @@ A task is written for one world, as pure functions, and callers batch it. One st
 
     view = task.observe(world, noise)
     hidden, outputs = policy(hidden, view.observations["actor"])
-    state, outcome = task.step(world, view.context, task.actions.best(outputs, view.mask), noise)
+    state, outcome = task.advance(world, view.context, task.actions.best(outputs, view.mask), noise)
 
 Shapes never change, so scenarios of different sizes are padded. A task with several agents gives its
 observations, actions, masks and rewards a leading agent axis.
@@ -22,7 +22,7 @@ from jax import Array
 from jaxtyping import Bool
 
 from alula.core.policy import Policy
-from alula.core.spatial import Scalar
+from alula.core.spatial import Scalar, total
 
 Episode = TypeVar("Episode")
 State = TypeVar("State")
@@ -85,11 +85,20 @@ class Outcome(NamedTuple):
     timed_out: Flag  # the episode was cut short, and would have gone on
     metrics: dict[str, Scalar]  # how well it goes, whatever the reward
 
+    @property
+    def reward(self) -> Scalar:
+        return total(self.rewards.values())
+
+    @property
+    def ended(self) -> Array:
+        return self.failed | self.timed_out
+
 
 class Task(eqx.Module, Generic[Episode, State]):
     """Numbers are leaves and structure is static, so tasks of one structure share a compiled program."""
 
     differentiable: ClassVar[bool] = False
+    guards_itself: ClassVar[bool] = False  # it limits its own actions, and fails when it is no longer finite
 
     @property
     @abstractmethod
@@ -114,6 +123,21 @@ class Task(eqx.Module, Generic[Episode, State]):
     def step(
         self, world: World[Episode, State], context: Any, action: Array, noise: Array
     ) -> tuple[State, Outcome]: ...
+
+    def advance(self, world: World[Episode, State], context: Any, action: Array, noise: Array) -> tuple[State, Outcome]:
+        """`step`, as all its callers need it. A world that is no longer finite fails, with a reward of NaN."""
+        state, outcome = self.step(
+            world, context, action if self.guards_itself else self.actions.clipped(action), noise
+        )
+        rewards, metrics = jax.tree.map(
+            lambda value: jnp.asarray(value, float), (outcome.rewards, outcome.metrics or {})
+        )
+        failed, timed_out = jnp.asarray(outcome.failed, bool), jnp.asarray(outcome.timed_out, bool)
+        if not self.guards_itself:
+            broken = jnp.array([jnp.isnan(leaf).any() for leaf in jax.tree.leaves(state)], bool).any()
+            rewards = {name: jnp.where(broken, jnp.nan, term) for name, term in rewards.items()}
+            failed |= ~jnp.isfinite(total(rewards.values()))
+        return state, Outcome(rewards, failed, timed_out, metrics)
 
     def baselines(self) -> dict[str, Policy]:
         """Classical methods to score beside the policy, the strongest first."""

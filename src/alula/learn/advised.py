@@ -1,7 +1,7 @@
 """A task whose views carry a teacher policy's advice."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -12,6 +12,8 @@ from alula.core.task import Actions, Outcome, Task, View, World
 
 class Advised(Task):
     """The teacher has the task's actions, and may see more than the student. Its memory rides beside the state."""
+
+    guards_itself: ClassVar[bool] = True
 
     task: Task
     teacher: Policy
@@ -39,7 +41,7 @@ class Advised(Task):
         return view._replace(context=(view.context, thoughts), advice=advice)
 
     def step(self, world: World, context: Any, action: Array, noise: Array) -> tuple[Any, Outcome]:
-        state, outcome = self.task.step(World(world.episode, world.state[0]), context[0], action, noise)
+        state, outcome = self.task.advance(World(world.episode, world.state[0]), context[0], action, noise)
         return (state, self.remember(context[1], state)), outcome
 
     def fresh_memory(self) -> Any:

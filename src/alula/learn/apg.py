@@ -17,7 +17,7 @@ from alula.core import noise
 from alula.core.episodes import blank
 from alula.core.policy import Policy
 from alula.core.rollout import Worlds, reset, rollout
-from alula.core.spatial import finite, select, total
+from alula.core.spatial import finite, select
 from alula.core.task import Outcome, Task, View, World
 from alula.learn import team
 from alula.learn.adam import Adam
@@ -25,6 +25,7 @@ from alula.learn.critic import lambda_returns
 from alula.learn.experience import Sight, critic_inputs, look, rescaled, summarize
 from alula.learn.guards import Guarded, finite_gradient, limit_gradient
 from alula.learn.learner import Figures, Learner, LearnerSettings, Learning
+from alula.learn.minibatches import each_step
 from alula.networks.mlp import MLP
 
 CRITIC_SIZES = (64, 64, 1)
@@ -94,42 +95,43 @@ class Apg(Learner):
                 record,
                 lambda s: replace(s, rows=limit_gradient(s.rows, settings.outlier)),
             )
-            live = jnp.cumsum(outcomes.failed, axis=0) - outcomes.failed == 0
-            rewards = jnp.where(live, finite(total(outcomes.rewards.values())), 0.0)
+            ends = outcomes.ended
+            live = jnp.cumsum(ends, axis=0) - ends == 0
+            rewards = jnp.where(live, finite(outcomes.reward), 0.0)
             if not critic:
                 return -rewards.mean(), (after, outcomes, sights, live, None)
             last = look(task, policy, after, noise.fold(keys, 1)).privileged
-            beyond = jnp.where(outcomes.failed.any(axis=0), 0.0, _value(critic, last)) / (1 - discount)
-            returns = discount ** jnp.arange(horizon) @ rewards + discount**horizon * beyond
-            return -returns.mean() / horizon, (after, outcomes, sights, live, last)
+            seen, cut = jnp.concatenate([sights.privileged, last[None]]), outcomes.timed_out.at[-1].set(True)
+            beyond = (
+                jnp.where(live & cut & ~outcomes.failed, _values(critic, seen[1:]), 0.0) * discount / (1 - discount)
+            )
+            returns = discount ** jnp.arange(horizon) @ (rewards + beyond)
+            return -returns.mean() / horizon, (after, outcomes, sights, live, seen)
 
         weights = policy.network, policy.tuning
-        gradient, (worlds, outcomes, sights, live, last) = jax.grad(loss, has_aux=True)(weights)
+        gradient, (worlds, outcomes, sights, live, seen) = jax.grad(loss, has_aux=True)(weights)
         (network, tuning), moments = ADAM.descend(weights, gradient, moments, settings.rate(progress))
         policy = rescaled(replace(policy, network=network, tuning=tuning), sights and sights.observation, live)
         if critic:
-            seen = jnp.concatenate([sights.privileged, last[None]])
             critic, critic_moments = _fit_critic(critic, critic_moments, seen, outcomes, live, discount)
 
-        ended = (outcomes.failed | outcomes.timed_out).any(axis=0) | ~jnp.isfinite(worlds.state.rows).all(axis=0)
+        ended = outcomes.ended.any(axis=0) | ~jnp.isfinite(worlds.state.rows).all(axis=0)
         return Learning(policy, Common(moments, critic, critic_moments), Own(worlds, ended)), summarize(outcomes, live)
 
 
-def _value(critic: MLP, seen: Array) -> Array:
+def _values(critic: MLP, seen: Array) -> Array:
     """Per step: the discounted return times (1 - discount), which is about as large as one reward."""
-    return jax.vmap(critic, -1)(seen)[:, 0]
+    return each_step(critic)(seen)[:, 0]
 
 
 def _fit_critic(
     critic: MLP, moments: Any, seen: Array, outcomes: Outcome, live: Array, discount: float
 ) -> tuple[MLP, Any]:
-    values, rewards = jax.vmap(_value, (None, 0)), finite(total(outcomes.rewards.values())) * (1 - discount)
-    # A world flies on to the window's end after its time limit, so only failures cut a return short.
-    failed = outcomes.failed
-    targets = lambda_returns(rewards, values(critic, seen[1:]), failed, jnp.zeros_like(failed), discount, CRITIC_TRACE)
+    rewards, following = finite(outcomes.reward) * (1 - discount), _values(critic, seen[1:])
+    targets = lambda_returns(rewards, following, outcomes.failed, outcomes.timed_out, discount, CRITIC_TRACE)
 
     def error(critic: MLP) -> Array:
-        return jnp.square(jnp.where(live, values(critic, seen[:-1]) - targets, 0.0)).mean()
+        return jnp.square(jnp.where(live, _values(critic, seen[:-1]) - targets, 0.0)).mean()
 
     def fit(_: int, carry: tuple[MLP, Any]) -> tuple[MLP, Any]:
         return ADAM.descend(carry[0], jax.grad(error)(carry[0]), carry[1], CRITIC_RATE)

@@ -19,7 +19,7 @@ from alula.core.batch import Packed
 from alula.core.episodes import Stock, blank, observation_sizes, restart
 from alula.core.policy import Policy
 from alula.core.rollout import Worlds
-from alula.core.spatial import finite, total
+from alula.core.spatial import finite
 from alula.core.task import Outcome, Task, View, World
 from alula.learn import team
 from alula.learn.learner import Figures
@@ -72,7 +72,7 @@ class Steps(NamedTuple):
 def gather(
     task: Task, policy: Policy, episodes: Episodes, key: Array, horizon: int, explore: Explore
 ) -> tuple[Episodes, Steps, Figures]:
-    """Every world takes `horizon` steps."""
+    """Every world takes `horizon` steps. The figure `return` is NaN until each has ended an episode."""
     task, keys = task.tuned(policy.tuning), team.world_keys(key, len(episodes.ended))
 
     def act(world: World, hidden: Array, chance: Array, whim: Array) -> tuple[Any, ...]:
@@ -80,24 +80,21 @@ def gather(
         sight = Sight.of(policy, view, hidden)
         hidden, outputs = policy(hidden, sight.observation)
         action, note = explore(outputs, sight, whim)
-        return *task.step(world, view.context, action, chance), hidden, (sight, action, note)
+        return *task.advance(world, view.context, action, chance), hidden, (sight, action, note)
 
     def advance(episodes: Episodes, step: Array) -> tuple[Episodes, Any]:
         worlds, stock, idle, earned, returned = episodes
         for_task, for_policy = noise.fold(keys, 2 * step), noise.fold(keys, 2 * step + 1)
         draws = noise.normal(for_task, task.noise_size), noise.normal(for_policy, task.actions.outputs + 1)
         state, outcome, hidden, (sight, action, note) = jax.vmap(act, -1, -1)(worlds.unpack(), worlds.hidden, *draws)
-        reward = total(outcome.rewards.values())
-        outcome = outcome._replace(failed=outcome.failed | ~jnp.isfinite(reward))
-        ends = ~idle & (outcome.failed | outcome.timed_out)
+        reward, ends = outcome.reward, ~idle & outcome.ended
         earned = jnp.where(idle, 0.0, earned + finite(reward))
         worlds, stock = restart(task, Worlds(worlds.episode, Packed.of(state, len(idle)), hidden), stock, idle)
         after = Episodes(worlds, stock, ends, earned, jnp.where(ends, earned, returned))
         return after, (Steps(sight, action, note, finite(reward), outcome.failed, outcome.timed_out, ~idle), outcome)
 
     episodes, (steps, outcomes) = lax.scan(advance, episodes, jnp.arange(horizon))
-    returned = episodes.returned[None]
-    return episodes, steps, summarize(outcomes, steps.live) | {"return": team.mean(returned, ~jnp.isnan(returned))}
+    return episodes, steps, summarize(outcomes, steps.live) | {"return": team.average(episodes.returned.mean())}
 
 
 def look(task: Task, policy: Policy, worlds: Worlds, keys: noise.Keys) -> Sight:
@@ -116,14 +113,14 @@ def critic_inputs(task: Task, policy: Policy) -> int:
 
 def summarize(outcomes: Outcome, live: Array) -> Figures:
     """Means per step, and how many episodes failed or were not finite."""
-    reward = total(outcomes.rewards.values())
+    reward = outcomes.reward
     named = {
         "reward": reward,
         **outcomes.metrics,
         **{f"reward/{name}": term for name, term in outcomes.rewards.items()},
     }
     counts = {"failures": outcomes.failed, "non_finite": ~jnp.isfinite(reward)}
-    counts = {name: (flags & live).any(0).sum(dtype=float) * lax.axis_size(team.AXIS) for name, flags in counts.items()}
+    counts = {name: (flags & live).sum(dtype=float) * lax.axis_size(team.AXIS) for name, flags in counts.items()}
     return team.mean(jax.tree.map(finite, named), live) | team.average(counts)
 
 

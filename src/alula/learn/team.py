@@ -11,6 +11,7 @@ from alula.core.moments import Moments
 from alula.core.noise import Keys
 
 AXIS = "worlds"
+LARGEST = 1e15  # whose square is still finite
 
 T = TypeVar("T")
 
@@ -39,7 +40,14 @@ def mean(tree: T, where: Array) -> T:
     return jax.tree.map(lambda value: value / jnp.maximum(chosen, 1e-12), shares)
 
 
-def track(moments: Moments, values: Array, where: Array) -> Moments:
-    """The moments, with these values as one more batch."""
+def track(moments: Moments, values: Array, where: Array, most: float = 100.0) -> Moments:
+    """The moments, with these values as one more batch.
+
+    Each is limited to `most` times the typical size, or one world that diverges would set the scale for good.
+    """
+    sizes = jnp.abs(jnp.where(jnp.expand_dims(where, range(1, values.ndim - 1)), values, 0.0))[-2:]
+    logs, counted = average((jnp.where(sizes > 0, jnp.log(sizes), 0.0).mean((0, -1)), (sizes > 0).mean((0, -1))))
+    limit = jnp.where(counted > 0, most * jnp.exp(logs / counted), LARGEST)[..., None]
+    values = jnp.clip(values, -limit, limit)
     centre = mean(values, where)
     return moments.merged(centre, mean(jnp.square(values - centre[..., None]), where))

@@ -19,7 +19,12 @@ def tables(result: Evaluation | Scores | Spread) -> list[Rows]:
 
 def conditions(evaluation: Evaluation | Scores | Spread) -> str:
     if isinstance(evaluation, Spread):
-        return conditions(evaluation.evaluations[0])
+        first = evaluation.evaluations[0]
+        return (
+            conditions(first)
+            if isinstance(first, Evaluation)
+            else f"Each seed's means over {first.limits.episodes} episodes."
+        )
     if isinstance(evaluation, Scores):
         return f"Means over {evaluation.limits.episodes} episodes, the same for each baseline, with 95% intervals."
     limits, seconds = evaluation.policy.limits, evaluation.policy.seconds

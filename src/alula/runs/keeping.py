@@ -46,6 +46,6 @@ def holds(folder: Path, files: dict[str, bytes]) -> bool:
 
 def package_versions(recipe: Recipe) -> dict[str, str]:
     """As a requirements file. A user's own code may need anything that is installed."""
-    own = any(choice.source for choice in recipe.choices.values())
+    own = recipe.has_own_code
     lines = {f"{each.name}=={each.version}\n" for each in (distributions() if own else map(distribution, ESSENTIAL))}
     return {PACKAGES: f"# Python {platform.python_version()}\n" + "".join(sorted(lines, key=str.lower))}

@@ -8,6 +8,14 @@ from typing import Any
 from alula.core.errors import InputError
 from alula.core.settings import Settings, table_type
 
+ELSEWHERE = {
+    "gamma": "discount",
+    "lr": "learning_rate",
+    "gae_lambda": "trace",
+    "tau": "following",
+    "n_step": "lookahead",
+}
+
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     """`KEY=VALUE` pairs. A value is TOML, or else a bare word."""
@@ -35,7 +43,7 @@ def full_key(key: str, tables: Mapping[str, type[Settings]]) -> list[str]:
         raise InputError(f"--set {key}: could mean {' or '.join(map('.'.join, sorted(matches)))}; give the whole key")
     if not matches:
         endings = {".".join(path[-len(words) :]): ".".join(path) for path in reversed(known)}
-        close = get_close_matches(".".join(words).lower(), endings, n=1)
+        close = get_close_matches(ELSEWHERE.get(key, ".".join(words).lower()), endings, n=1)
         fix = f"did you mean '{endings[close[0]]}'?" if close else "the manual lists the keys"
         raise InputError(f"--set {key}: unknown key; {fix}")
     return matches[0][: -len(words)] + parts

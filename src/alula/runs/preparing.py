@@ -1,12 +1,14 @@
 """From a recipe to a learner and its first policies, or to the reason why they do not fit together."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from alula.core.conformance import require_protocol
 from alula.core.episodes import blank_view, observation_sizes
-from alula.core.errors import InputError
+from alula.core.errors import InputError, suggest
 from alula.core.policy import Policy
+from alula.core.settings import read_toml
 from alula.core.task import Task
 from alula.learn.advised import Advised
 from alula.learn.learner import Learner
@@ -16,7 +18,7 @@ from alula.runs.recipe import Recipe
 from alula.runs.registry import LEARNERS
 from alula.runs.run import find_run, load
 from alula.store.arrays import read_policy
-from alula.store.folder import POLICY
+from alula.store.folder import POLICY, RECIPE
 from alula.tasks.control.instructed import Instructed
 from alula.tasks.control.pose import Pose
 
@@ -24,8 +26,8 @@ from alula.tasks.control.pose import Pose
 def prepare(recipe: Recipe, task: Task, trust: bool) -> tuple[Learner, list[Policy]]:
     """There is a policy for each seed."""
     settings, task = recipe.learner.settings, task.for_training()
-    if any(choice.source for choice in recipe.choices.values()):
-        require_protocol(task)
+    if recipe.has_own_code:
+        require_protocol(task, needs_success=not recipe.flies and recipe.check.success > 0)
     if isinstance(task, Pose) and not task.sees_only_what_is_on_board():
         raise InputError(
             f"{recipe.task.label}.observe changes the 'actor' observation, with what the vehicle may not have on "
@@ -33,7 +35,7 @@ def prepare(recipe: Recipe, task: Task, trust: bool) -> tuple[Learner, list[Poli
         )
     policies = [each.build_policy(task) for each in recipe.each_seed()]
     if settings.start:
-        policies = [read_policy(find_run(settings.start) / POLICY, policies[0])] * recipe.seeds
+        policies = [_earlier_policy(recipe, policies[0])] * recipe.seeds
     if "teacher" in type(settings).model_fields:
         task, tuning = _taught(recipe, task, settings.teacher, trust)
         if tuning is not None and tuning.shape == policies[0].tuning.shape:
@@ -44,6 +46,15 @@ def prepare(recipe: Recipe, task: Task, trust: bool) -> tuple[Learner, list[Poli
             f"{recipe.learner.label} {objection}; for {recipe.task.label}, use --algo {' or '.join(others)}"
         )
     return recipe.learner.kind(task, settings), policies
+
+
+def _earlier_policy(recipe: Recipe, like: Policy) -> Policy:
+    """Its recipe is only read, so none of its code is run."""
+    folder = find_run(recipe.learner.settings.start)
+    earlier = read_toml(folder / RECIPE)
+    if earlier["learner"].get("privileged", False) != recipe.learner.settings.privileged:
+        raise InputError(f"learner.start: {folder} saw other observations; a privileged policy can be a teacher")
+    return read_policy(folder / POLICY, like)
 
 
 def _taught(recipe: Recipe, task: Task, name: str | None, trust: bool) -> tuple[Task, Any]:
@@ -57,6 +68,8 @@ def _taught(recipe: Recipe, task: Task, name: str | None, trust: bool) -> tuple[
         return (Advised(task, next(iter(baselines.values()))) if baselines else task), None
     if name in baselines:
         return Advised(task, baselines[name]), None
+    if baselines and not Path(name).exists():
+        raise InputError(f"learner.teacher: '{name}' is no run or baseline; {suggest(name, baselines)}")
     run = load(name, trust)
     theirs, sees = run.recipe.build_task(), run.policy.sees
     if (theirs.actions, observation_sizes(theirs)[sees]) != (task.actions, observation_sizes(task).get(sees)):

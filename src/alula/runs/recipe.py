@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import equinox as eqx
+import jax
 import numpy as np
 
 from alula.airframes.schema import Airframe
@@ -15,6 +17,7 @@ from alula.core.policy import Policy
 from alula.core.settings import Settings
 from alula.core.task import Task
 from alula.networks.choice import NetworkSettings
+from alula.networks.foreign import Foreign
 from alula.pilots.pilot import Interface
 from alula.runs.sources import Source
 from alula.store.folder import FORMAT
@@ -45,6 +48,10 @@ class Recipe:
     @property
     def flies(self) -> bool:
         return "airframe" in self.tables
+
+    @property
+    def has_own_code(self) -> bool:
+        return any(choice.source for choice in self.choices.values())
 
     @property
     def task(self) -> Choice:
@@ -96,7 +103,9 @@ class Recipe:
         return self.interface.kind.of(self.airframe, 1 / self.task.settings.rate, self.interface.settings)
 
     def build_flight(self, interface: Interface, flown: Airframe | None = None) -> Pose:
-        return self.task.kind.of(self.airframe, interface, self.task.settings, flown)
+        kind, settings = self.task.kind, self.task.settings
+        own = {name: value for name, value in settings if name not in kind.settings.model_fields}
+        return replace(kind.of(self.airframe, interface, settings, flown), **own)
 
     def build_task(self) -> Task:
         return self.build_flight(self.build_interface()) if self.flies else self.task.kind(**dict(self.task.settings))
@@ -106,7 +115,8 @@ class Recipe:
         rng, sees = np.random.default_rng(self.seed), "teacher" if self.learner.settings.privileged else "actor"
         own = task.policy(rng)
         if own and own.sees == sees:
-            return own
+            plain = all(map(eqx.is_inexact_array, jax.tree.leaves(own.network)))
+            return own if plain or own.hidden_size else replace(own, network=Foreign(own.network))
         if not (inputs := observation_sizes(task).get(sees)):
             raise InputError(f"learner.privileged: {self.task.label} has no '{sees}' observations")
         wanted = self.interface.settings if self.flies else self.tables["network"]

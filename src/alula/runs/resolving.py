@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import MISSING, fields
 from functools import cache
 from pathlib import Path
-from typing import Any, get_type_hints
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import jax
 from pydantic import Field, create_model
@@ -72,13 +73,17 @@ def resolve(
     settings: Mapping[str, Any] | None = None,
     seeds: int | None = None,
     trust: bool = False,
+    usual_interface: str | None = None,
 ) -> Recipe:
     """From a task or a recipe file, with whatever else is given taking its place."""
     source = name if (name := _name("task", task)).lower().endswith(".toml") else ""
     table: dict[str, Any] = _read(Path(source), trust) if source else {"task": name}
     table = Outline.parse(table, source).model_dump(exclude_none=True)
     # What the learner had only by default follows a change of interface or rate.
-    learner, defaults = _named(table.get("learner", {})), _learner_defaults(table, _choose(dict(table), source))
+    chosen = _choose(dict(table), source)
+    learner, defaults = _named(table.get("learner", {})), _learner_defaults(table, chosen)
+    if "interface" in chosen and "interface" not in table:
+        interface = interface or usual_interface
     table["learner"] = {key: value for key, value in learner.items() if defaults.get(key) != value}
     for kind, given in (("interface", interface), ("learner", algo)):
         if given is not None and _name(kind, given) != _named(table.get(kind, {})).get("name"):
@@ -90,6 +95,8 @@ def resolve(
 
 
 def _name(kind: str, given: Name) -> str:
+    if isinstance(given, CHOICES[kind][0]):
+        raise InputError(f"give the class {type(given).__name__} itself, and its fields as settings")
     if not isinstance(given, type):
         return str(given)
     return next((name for name, known in CHOICES[kind][1].items() if known is given), None) or name_of(given)
@@ -128,6 +135,8 @@ def _choose(table: dict[str, Any], source: str) -> dict[str, tuple[Any, Source |
     def find(kind: str, default: str | None = None) -> tuple[Any, Source | None]:
         table[kind] = {"name": default} | _named(table.get(kind, {}))
         name, (base, registry) = table[kind]["name"], CHOICES[kind]
+        if (kind, name) == ("learner", "ddpg"):
+            raise InputError("ddpg is a setting of td3: --algo td3 --set ddpg=true")
         own = load_source(name, base) if is_source(name) else None
         return (own.kind if own else lookup(kind, name, registry)), own
 
@@ -161,15 +170,24 @@ def _learner_defaults(table: Mapping[str, Any], chosen: Mapping[str, tuple[Any, 
 
 @cache
 def _settings_type(kind: Any) -> type[Settings]:
-    """A task that declares no `settings` has those of its fields that hold a number, a flag or a word."""
+    """A user's task also has its fields as settings, where they hold numbers, flags or words."""
     if issubclass(kind, Learner):
         return type(kind.defaults)
-    if hasattr(kind, "settings"):
-        return kind.settings
-    hints = get_type_hints(kind)
-    plain = (each for each in fields(kind) if each.init and hints[each.name] in (bool, int, float, str))
-    table: dict[str, Any] = {f.name: (hints[f.name], ... if f.default is MISSING else f.default) for f in plain}
-    return create_model(kind.__name__, __base__=Settings, **table)
+    base = getattr(kind, "settings", Settings)
+    if not issubclass(kind, Task) or kind in TASKS.values():
+        return base
+    hints, inherited = get_type_hints(kind), {each.name for each in fields(Pose) if issubclass(kind, Pose)}
+    own = (each for each in fields(kind) if each.init and each.name not in inherited and _plain(hints[each.name]))
+    table: dict[str, Any] = {f.name: (hints[f.name], ... if f.default is MISSING else f.default) for f in own}
+    if "name" in table:
+        raise InputError(f"{kind.__name__}: rename the field 'name', which in a recipe is the task's own")
+    return create_model(kind.__name__, __base__=base, **table) if table else base
+
+
+def _plain(hint: Any) -> bool:
+    if get_origin(hint) in (tuple, UnionType, Union):
+        return all(map(_plain, get_args(hint)))
+    return hint in (bool, int, float, str, NoneType, ...)
 
 
 def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -> Recipe:

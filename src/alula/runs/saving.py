@@ -14,7 +14,7 @@ from alula.runs.keeping import holds, kept_files, package_versions
 from alula.runs.recipe import Recipe
 from alula.store.arrays import to_bytes
 from alula.store.checkpoint import Checkpoint, one_seed
-from alula.store.folder import CHECKPOINT, CURVES, PACKAGES, POLICY, RECIPE, claim, default_folders, write
+from alula.store.folder import CHECKPOINT, CURVES, METRICS, PACKAGES, POLICY, RECIPE, claim, default_folders, write
 from alula.store.tensorboard import event_files
 
 
@@ -30,7 +30,14 @@ def find_folder(recipe: Recipe, out: Path | None, resume: bool) -> Path:
     name, files = re.sub(r"[^\w-]+", "-", name)[:60], kept_files(recipe)
     found = next((each for each in ([out] if out else default_folders(name)) if resume and holds(each, files)), None)
     if resume and out and not found and (out / RECIPE).is_file():
-        raise InputError(f"{out}: holds a training with other settings; use: alula train {out / RECIPE} --resume")
+        raise InputError(
+            f"{out}: holds a training with other settings. Go on with it by: alula train {out / RECIPE} --resume; "
+            f"or begin another from its policy, with --set start={out} and a new --out"
+        )
+    if found and found.resolve().name.startswith("seed-") and (whole := found.resolve().parent / RECIPE).exists():
+        raise InputError(f"{found}: is one of several seeds, which go on together: alula train {whole} --resume")
+    if found and (found / METRICS).exists() and not (found / CHECKPOINT).exists():
+        raise InputError(f"{found}: has finished, and has no checkpoint; to train on, use --set start={found}")
     folder = found or claim(out, name, [*files, *_first_files(recipe)] if resume else [])
     cluster.wait()  # so that none mistakes the leader's first files for an earlier run's
     return folder

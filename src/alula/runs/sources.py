@@ -9,7 +9,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from alula.core import IMPORTED_AT
 from alula.core.errors import InputError, suggest
+
+UNSAVED = "unsaved.py"  # stands for the file of a class from a notebook, or from inside a function
 
 _modules: dict[Path, tuple[ModuleType, dict[str, bytes]]] = {}
 _loading: list[Path] = []
@@ -34,8 +37,9 @@ def load_source(name: str, base: type) -> Source:
     """Runs the file, unless it has been run as it now stands."""
     file, _, attribute = name.rpartition(":") if ".py:" in name else (name, "", "")
     path = Path(file).resolve()
-    if not path.is_file():
-        raise InputError(f"{file}: no such file")
+    if not (path.is_file() or (path.name == UNSAVED and path in _modules)):
+        fix = ": the class was in no file when it was trained. Save it there" * (path.name == UNSAVED)
+        raise InputError(f"{file}: no such file{fix}")
     if path not in _modules or not _unchanged(path.parent, _modules[path][1]):
         _modules[path] = _run(path)
     module, files = _modules[path]
@@ -58,12 +62,16 @@ def load_source(name: str, base: type) -> Source:
 
 
 def name_of(kind: type) -> str:
-    """The name of a class that has been imported, by which `load_source` finds it without running its file again."""
+    """The name by which `load_source` finds a class. Its file is run again only if it may have changed."""
     module = sys.modules.get(kind.__module__)
     if not (module and getattr(module, "__file__", None) and vars(module).get(kind.__name__) is kind):
-        raise InputError(f"{kind.__name__}: define it at the top level of a .py file, so that the run can keep it")
-    path = Path(str(module.__file__)).resolve()
-    _modules[path] = module, _files(path)
+        path, module = Path(f"/{id(kind)}", UNSAVED).resolve(), ModuleType("unsaved")
+        setattr(module, kind.__name__, kind)
+        _modules[path] = module, {}
+    elif (path := Path(str(module.__file__)).resolve()) not in _modules:
+        files = _files(path)
+        if all((path.parent / name).stat().st_mtime < IMPORTED_AT for name in files):
+            _modules[path] = module, files
     return f"{path}:{kind.__name__}"
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from alula.assess.evaluation import Evaluation
 from alula.assess.scores import Scores
 from alula.assess.spread import Spread
 from alula.core import cluster
+from alula.core.errors import InputError
 from alula.learn.engine import Engine
 from alula.report.page import render
 from alula.runs.checking import Checker, checking
@@ -82,10 +84,13 @@ def train(
     progress("Compiling", 0.0)
     built, recipes, runs = recipe.build_task(), recipe.each_seed(), []
     learner, policies = prepare(recipe, built, trust)
+    begin = cache(lambda: Engine(learner, policies, [each.seed for each in recipes]))
+    if recipe.has_own_code:  # a fault in it should leave no folder in the way of the next try
+        _try_once(begin(), recipe)
     folder = find_folder(recipe, None if out is None else Path(out), resume)
     saver = Saver(recipe, folder, getattr(built, "interface", None) if recipe.flies else None)
     with checking(recipes[0]) as first:
-        state = _learn(Engine(learner, policies, [each.seed for each in recipes]), saver, progress)
+        state = _learn(begin(), saver, progress)
         for index, each in enumerate(recipes):
             with checking(each) if index else nullcontext(first) as evaluate:
                 runs.append(_finish(each, index, state, saver, evaluate, progress))
@@ -94,6 +99,11 @@ def train(
     spread = Spread([run.evaluation for run in runs])
     publish(folder, {METRICS: json.dumps(spread.to_json(), indent=2) + "\n"})
     return Seeds(**vars(runs[0]), runs=runs, spread=spread)
+
+
+def _try_once(engine: Engine, recipe: Recipe) -> None:
+    if engine.updates and "reward" not in engine.update(engine.place(engine.first), 0)[1]:
+        raise InputError(f"{recipe.learner.label}.update: its figures must include 'reward'")
 
 
 def _learn(engine: Engine, saver: Saver, progress: Progress) -> Checkpoint:

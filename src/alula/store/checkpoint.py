@@ -47,6 +47,7 @@ class Checkpoint:
         self.log[self.done :] = [{name: values.astype(np.float32) for name, values in figures.items()}]
         recent = [row.get("return", row["reward"]) for row in self.log[-SMOOTHING:]]
         score = np.mean(recent, axis=0) if len(recent) == SMOOTHING else self.best_score
+        score = np.where(np.isnan(score), self.best_score, score)
         better = score >= self.best_score
         best = jax.tree.map(lambda new, old: np.where(better, new.T, old.T).T, policy, self.best)
         return Checkpoint(learning, best, np.where(better, score, self.best_score), self.done + 1, self.log)

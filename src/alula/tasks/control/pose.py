@@ -112,6 +112,7 @@ class Pose(Task[Episode, State]):
     """
 
     differentiable: ClassVar[bool] = True
+    guards_itself: ClassVar[bool] = True
     settings: ClassVar[type[Settings]] = PoseSettings
 
     interface: Interface
