@@ -79,7 +79,7 @@ class Apg(Learner):
         worlds = select(ended, reset(task, keys, policy.hidden_size), worlds)
         draws = noise.normal(noise.fold(keys, 0), horizon, task.noise_size)
 
-        def record(world: World, view: View, hidden: Array, outcome: Outcome) -> tuple[Outcome, Sight | None]:
+        def record(world: World, view: View, hidden: Array, outcome: Outcome) -> tuple[Outcome, Any]:
             return outcome, Sight.of(policy, view, hidden) if critic or policy.scaling else None
 
         def loss(weights: tuple[Any, Array]) -> tuple[Array, tuple[Any, ...]]:

@@ -17,7 +17,7 @@ from alula.learn.experience import Steps
 from alula.learn.learner import LearnerSettings
 from alula.networks.mlp import MLP
 
-LARGEST_PRIZE = 1e4  # times the typical reward; beyond it, a world is taken to have diverged
+LARGEST = 100.0  # reward, in units of value: beyond it, a world has diverged
 WARMING = 0.1  # share of the training
 
 T = TypeVar("T")
@@ -50,11 +50,11 @@ class Units(NamedTuple):
         return Units(Moments.blank(inputs), Moments.blank(), Moments.blank())
 
     def after(self, steps: Steps) -> Units:
-        return Units(
-            team.track(self.seen, steps.sight.privileged, steps.live),
-            team.track(self.rewards, steps.reward, steps.live, LARGEST_PRIZE),
-            team.track(self.failing, 1.0 * steps.failed, steps.live),
+        values, tame = (
+            (steps.sight.privileged, steps.reward, 1.0 * steps.failed),
+            team.tame(steps.sight.privileged, steps.live),
         )
+        return Units(*(team.track(*pair, tame) for pair in zip(self, values, strict=True)))
 
     def reward(self, earned: Array, carried: Array, discount: float) -> Array:
         """The reward under which values lie about zero and vary by about 1, and rank every policy as before.
@@ -64,7 +64,7 @@ class Units(NamedTuple):
         lasting = discount * (1 - self.failing.mean)
         typical = self.rewards.mean / (1 - lasting)
         size = jnp.sqrt((self.rewards.variance + self.rewards.mean**2 + 1e-20) / (1 - lasting**2))
-        return jnp.clip((earned - typical * (1 - carried)) / size, -LARGEST_PRIZE, LARGEST_PRIZE)
+        return jnp.clip((earned - typical * (1 - carried)) / size, -LARGEST, LARGEST)
 
 
 def lambda_returns(

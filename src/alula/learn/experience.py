@@ -126,4 +126,6 @@ def summarize(outcomes: Outcome, live: Array) -> Figures:
 
 def rescaled(policy: Policy, observations: Array, live: Array) -> Policy:
     """The policy, with its scaling told of these observations."""
-    return replace(policy, scaling=team.track(policy.scaling, observations, live)) if policy.scaling else policy
+    if not policy.scaling:
+        return policy
+    return replace(policy, scaling=team.track(policy.scaling, observations, team.tame(observations, live)))

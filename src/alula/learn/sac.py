@@ -40,7 +40,7 @@ class SacSettings(ReplaySettings):
 class Common(NamedTuple):
     critics: QCritics
     spread: MLP
-    log_temperature: Array | np.ndarray
+    log_temperature: Any
     moments: Any
 
 

@@ -11,7 +11,7 @@ from alula.core.moments import Moments
 from alula.core.noise import Keys
 
 AXIS = "worlds"
-LARGEST = 1e15  # whose square is still finite
+WILD = 300.0  # times the typical size of an observation
 
 T = TypeVar("T")
 
@@ -40,14 +40,18 @@ def mean(tree: T, where: Array) -> T:
     return jax.tree.map(lambda value: value / jnp.maximum(chosen, 1e-12), shares)
 
 
-def track(moments: Moments, values: Array, where: Array, most: float = 100.0) -> Moments:
-    """The moments, with these values as one more batch.
-
-    Each is limited to `most` times the typical size, or one world that diverges would set the scale for good.
-    """
-    sizes = jnp.abs(jnp.where(jnp.expand_dims(where, range(1, values.ndim - 1)), values, 0.0))[-2:]
-    logs, counted = average((jnp.where(sizes > 0, jnp.log(sizes), 0.0).mean((0, -1)), (sizes > 0).mean((0, -1))))
-    limit = jnp.where(counted > 0, most * jnp.exp(logs / counted), LARGEST)[..., None]
-    values = jnp.clip(values, -limit, limit)
+def track(moments: Moments, values: Array, where: Array) -> Moments:
+    """The moments, with these values as one more batch."""
     centre = mean(values, where)
     return moments.merged(centre, mean(jnp.square(values - centre[..., None]), where))
+
+
+def tame(observations: Array, where: Array) -> Array:
+    """Those of the steps that no diverging world took. One such world would set a running scale for good."""
+    sizes = jnp.where(where[:, None], jnp.abs(observations), 0.0)
+    logs, typical = jnp.log(sizes[-2:]), jnp.full(sizes.shape[1], -jnp.inf)
+    for _ in range(2):  # the geometric mean of those above the geometric mean, which rounding dust cannot drag down
+        above = logs > typical[:, None] - 1
+        sums, counts = average((jnp.where(above, logs, 0.0).mean((0, 2)), above.mean((0, 2))))
+        typical = jnp.where(counts > 0, sums / counts, jnp.inf)
+    return where & (sizes <= WILD * jnp.exp(typical)[:, None]).all(1)
