@@ -1,4 +1,6 @@
 /* One pass of the stabilizer's loop, between arrays that the emulator writes and reads. */
+#include "platform_defaults.h"
+
 #include "controller.h"
 
 struct {

@@ -44,8 +44,12 @@ def turned(axis, degrees):
     return Rotation.from_euler(axis, degrees, degrees=True).as_quat(scalar_first=True)
 
 
-def test_it_matches_python_within_the_budget(untrained, built, scattered):
-    run = untrained("crazyflie-brushless", scatter=0.05)
+@pytest.mark.parametrize(
+    ("interface", "settings"), [("residual", {}), ("residual", {"width": 228}), ("motors", {"memory": 24})]
+)
+def test_it_matches_python_within_the_budget(untrained, built, scattered, interface, settings):
+    """The last two have about as many weights as are allowed."""
+    run = untrained("crazyflie-brushless", interface, scatter=0.05, **settings)
     emulator = Emulator(*built(run, m4.BRUSHLESS))
     assert m4.largest_gap(run, emulator, m4.BRUSHLESS, *scattered) < 1e-5
     assert 5_000 < emulator.instructions < 100_000 and 100 < emulator.stack < 1000

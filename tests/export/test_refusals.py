@@ -25,6 +25,7 @@ REVERSED = {f"rotor.{number}.spin": spin for number, spin in enumerate(["cw", "c
         ("crazyflie", "crazyflie", "residual", {"motor.thrust": [0, 0.4]}, "more thrust", "pose --airframe"),
         ("crazyflie", "crazyflie", "residual", {"signal": "pwm", "ends": [1000, 2000]}, "PWM", "pose --airframe"),
         ("crazyflie", "crazyflie", "residual", {"rate": 300}, "divide", "recipe.toml --set task.rate=100"),
+        ("crazyflie", "crazyflie", "motors", {"width": 128}, "weights", "recipe.toml --interface residual"),
         ("crazyflie", "crazyflie", "px4-raptor", {}, "take off", "recipe.toml --interface residual"),
         ("px4-raptor", "x500", "residual", {}, "its own inputs", "recipe.toml --interface px4-raptor"),
         ("px4-raptor", "beetle", "residual", {}, "tilt", "pose --airframe x500 --interface px4-raptor"),

@@ -7,6 +7,7 @@ leaves that on, since the stock PID that it falls back to relies on it. So its p
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from alula.airframes.schema import GRAVITY, Airframe, Throttle
@@ -21,6 +22,7 @@ from alula.pilots.quad import corner_order
 
 FILES = ("alula_controller.c", "Kbuild", "Makefile", "oot-config")
 LOOP_RATE = 1000  # Hz
+MOST_WEIGHTS = 8000  # a step must end within one pass of that loop, and each takes about ten instructions
 FULL_PWM = 65535
 SPINS = ["ccw", "cw", "ccw", "cw"]  # of M1 to M4
 ARMS = (0.035, 0.048, 0.06)  # m: the least, between the brushed 46 mm and the brushless 50 mm, and the most
@@ -45,6 +47,9 @@ def to_crazyflie(pilot: Pilot, airframe: Airframe, rate: int) -> dict[str, str]:
     model = _model(airframe)
     if pilot.interface.airborne:
         raise Misfit("its interface cannot take off or land", "--interface residual")
+    if (weights := sum(map(np.size, jax.tree.leaves(pilot.policy.network)))) > MOST_WEIGHTS:
+        reason = f"its network has {weights:,} weights, and the firmware's loop has time for {MOST_WEIGHTS:,}"
+        raise Misfit(reason, "--interface residual --set interface.width=32")
     if LOOP_RATE % rate:
         raise Misfit(f"its {rate} Hz do not divide the firmware's {LOOP_RATE} Hz", "--set task.rate=100")
     ends = airframe.throttle and airframe.throttle.ends
