@@ -53,7 +53,7 @@ def everything(x):
 
 
 class Probe(Interface):
-    """Its memory is every function of the state."""
+    """Its memory is arrays: every function of the state."""
 
     of = action_size = policy = None
 
@@ -61,14 +61,14 @@ class Probe(Interface):
         return self
 
     def reset(self):
-        return {name: (0.0,) * result.size for name, result in jax.eval_shape(everything, MATRIX[0]).items()}
+        return {name: np.zeros(result.size) for name, result in jax.eval_shape(everything, MATRIX[0]).items()}
 
     def observe(self, memory, estimate, setpoint):
         x = jnp.stack(jax.tree.leaves(estimate)[:13])
         return x, x
 
     def act(self, context, action):
-        return self.coast(jax.tree.map(jnp.unstack, everything(context)))
+        return self.coast(everything(context))
 
     def coast(self, memory):
         return memory, Command((0.5,) * 4)
