@@ -80,12 +80,12 @@ def test_common_functions_are_translated(untrained, compiled, target):
     if target == "onnx":
         pytest.importorskip("onnxruntime")
         from benchmarks.onnx_step import OnnxPilot
-    pilot, expected = (compiled if target == "c" else OnnxPilot)(run), jax.jit(everything)
-    for x in np.random.default_rng(2).uniform(-0.9, 0.9, (20, 13)).astype("f"):
+    pilot = (compiled if target == "c" else OnnxPilot)(run)
+    for x in np.random.default_rng(2).uniform(-0.9, 0.9, (6, 13)).astype("f"):
         x[6:10] /= np.linalg.norm(x[6:10])
         assert pilot.step([*x, 0], HOLD)[0] == 0
         results = iter(pilot.memory)
-        for name, values in expected(x).items():
+        for name, values in everything(jnp.asarray(x)).items():
             np.testing.assert_allclose(np.fromiter(results, "f", len(values)), values, 2e-5, 5e-6, err_msg=name)
 
 

@@ -7,6 +7,7 @@ from hashlib import sha256
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from alula.airframes.schema import Airframe
@@ -90,10 +91,10 @@ def _entries(network: GRU, interface: Raptor, name: str) -> Iterator[tuple[str, 
 
     # The module replays the start of these, and refuses a policy whose outputs differ.
     scatter = np.random.default_rng(0).normal(0, 0.3, (*EXAMPLE, INPUTS))
-    inputs = np.asarray(interface.centre + scatter / interface.scales, np.float32)
+    inputs = jnp.asarray(interface.centre + scatter / interface.scales, np.float32)
     with jax.default_matmul_precision("highest"):
-        _, outputs = jax.lax.scan(jax.vmap(network.__call__), np.zeros((EXAMPLE[1], UNITS), np.float32), inputs)
-    yield from _tensor("example/input", inputs)
+        _, outputs = jax.lax.scan(jax.vmap(network.__call__), jnp.zeros((EXAMPLE[1], UNITS)), inputs)
+    yield from _tensor("example/input", np.asarray(inputs))
     yield from _tensor("example/output", np.asarray(outputs))
 
 

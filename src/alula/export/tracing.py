@@ -124,8 +124,8 @@ def _compute(builder: Builder, equation: Any, operands: Arrays) -> np.ndarray:
         return reduce(partial(builder.map, REDUCTIONS[name], flag=flag), terms).reshape(result.shape)
     if name in RUNNING:
         way = -1 if parameters["reverse"] else 1
-        terms = np.split(first, first.shape[parameters["axis"]], parameters["axis"])[::way]
-        return np.concatenate(list(accumulate(terms, partial(builder.map, RUNNING[name])))[::way], parameters["axis"])
+        parts = np.split(first, first.shape[parameters["axis"]], parameters["axis"])[::way]
+        return np.concatenate(list(accumulate(parts, partial(builder.map, RUNNING[name])))[::way], parameters["axis"])
     if name == "dot_general":
         return _dot(builder, operands, parameters["dimension_numbers"]).reshape(result.shape)
     if name in OPERATIONS:

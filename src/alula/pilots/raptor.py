@@ -61,7 +61,7 @@ class Conversion(NamedTuple):
     bend: Scalar  # THR_MDL_FAC
     curve: tuple[Scalar, ...]
 
-    def __call__(self, motors: Scalar) -> Scalar:
+    def throttle(self, motors: Scalar) -> Scalar:
         straight = 1 - self.bend
         share = 2 * motors / (straight + jnp.sqrt(straight * straight + 4 * self.bend * motors + 1e-8))
         return clip(polynomial(self.curve, share), 0.0, 1.0)
@@ -153,4 +153,4 @@ class Raptor(Interface):
     def _send(self, levels: Array) -> tuple[Outputs, Command]:
         outputs = tuple(clip(level, -1.0, 1.0) for level in jnp.unstack(levels))
         motors = [(outputs[self.order.index(rotor)] + 1) / 2 for rotor in range(OUTPUTS)]
-        return outputs, Command(tuple(map(self.conversion, motors) if self.conversion else motors))
+        return outputs, Command(tuple(map(self.conversion.throttle, motors) if self.conversion else motors))
