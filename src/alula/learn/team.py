@@ -4,6 +4,7 @@ from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
@@ -11,7 +12,8 @@ from alula.core.moments import Moments
 from alula.core.noise import Keys
 
 AXIS = "worlds"
-WILD = 300.0  # times the typical size of an observation
+DECADES = 10.0 ** np.arange(-12, 18)
+WILD = 1000.0  # times the power of ten that a fifth of the nonzero observations exceed
 
 T = TypeVar("T")
 
@@ -49,9 +51,6 @@ def track(moments: Moments, values: Array, where: Array) -> Moments:
 def tame(observations: Array, where: Array) -> Array:
     """Those of the steps that no diverging world took. One such world would set a running scale for good."""
     sizes = jnp.where(where[:, None], jnp.abs(observations), 0.0)
-    logs, typical = jnp.log(sizes[-2:]), jnp.full(sizes.shape[1], -jnp.inf)
-    for _ in range(2):  # the geometric mean of those above the geometric mean, which rounding dust cannot drag down
-        above = logs > typical[:, None] - 1
-        sums, counts = average((jnp.where(above, logs, 0.0).mean((0, 2)), above.mean((0, 2))))
-        typical = jnp.where(counts > 0, sums / counts, jnp.inf)
-    return where & (sizes <= WILD * jnp.exp(typical)[:, None]).all(1)
+    shares = average((sizes[-2:, ..., None] > DECADES).mean((0, 2)))
+    typical = jnp.where(shares >= 0.2 * shares[:, :1], DECADES, 0.0).max(1)
+    return where & (sizes <= WILD * typical[:, None]).all(1)
