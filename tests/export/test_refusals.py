@@ -52,6 +52,7 @@ def test_the_command_keeps_the_airframe_and_takes_the_interfaces_defaults(racer,
         ({"undetermined": {"motor.lag": "log faster"}}, True),
         ({"undetermined": {"rotor.2.lag.1": "log faster"}}, True),
         ({"undetermined": {"inertia.3": "yaw briskly"}}, True),
+        ({"undetermined": {"thrust_slope": "climb and drop"}}, True),
         ({"undetermined": {"authority": "fly in calm air"}}, True),
         ({"undetermined": {"motor.torque_ratio": "yaw briskly"}}, True),
         (

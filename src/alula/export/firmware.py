@@ -10,7 +10,16 @@ from alula.core.errors import InputError
 
 PARAMETERS = "parameters.txt"
 # What sets the lag and the control authority.
-VITAL = ("authority", "motor.lag", "motor.thrust", "motor.torque_ratio", "inertia", "servo")
+VITAL = (
+    "authority",
+    "motor.lag",
+    "motor.thrust",
+    "thrust_level",
+    "thrust_slope",
+    "motor.torque_ratio",
+    "inertia",
+    "servo",
+)
 
 
 class Misfit(InputError):
