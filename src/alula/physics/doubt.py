@@ -25,11 +25,11 @@ class Doubt(NamedTuple):
             return None
         matrix = tuple(map(tuple, airframe.inertia_matrix))
         plain = airframe.model_copy(update={"fit": None, "rotor": tuple(airframe.rotors), "inertia": matrix})
-        centre, structure = jax.tree.flatten(numbers(plain))
+        centre = jax.tree.leaves(numbers(plain))
 
         def shift(key: str, deviation: float) -> np.ndarray:
-            moved, layout = jax.tree.flatten(numbers(_shifted(plain, _path(key), deviation)))
-            return np.subtract(moved if layout == structure else centre, centre)
+            moved = jax.tree.leaves(numbers(_shifted(plain, _path(key), deviation)))
+            return np.subtract(moved if len(moved) == len(centre) else centre, centre)
 
         modes = []
         for group in evidence.uncertainty or ():

@@ -116,7 +116,7 @@ def _within_doubt(vehicle: Vehicle, doubt: Doubt, scale: Scalar, dice: Dice) -> 
         inertia=Inertia.of(mass, vehicle.inertia.tensor._replace(diagonal=moments)),
         rotors=tuple(map(drawn_rotor, vehicle.rotors, drawn.curves, lags, drawn.reactions)),
         latency=at_least(drawn.latency, 0.0),
-        servo=vehicle.servo and Servo(*servo, *vehicle.servo[3:]),
+        servo=vehicle.servo and Servo._make((*servo, *vehicle.servo[3:])),
         aero=aero,
         doubt=None,
     )

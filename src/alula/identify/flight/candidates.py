@@ -22,7 +22,7 @@ class Candidates:
         self.start, self.throttle, self.unknowns = start, throttle, unknowns
         self.priors = [unknown.prior for unknown in unknowns.values()]
         self.origin = np.array([prior.value for prior in self.priors])
-        self._rotors, self._curve = start.rotors, np.pad(mean_curve(start).coef, (0, 2))
+        self._rotors, self._curve = start.rotors, np.pad(np.array(mean_curve(start).coef, float), (0, 2))
         self._curve = self._curve[: max(3, len(self._curve) - 2)]
         self._before = self._named(self.origin)
 
@@ -60,16 +60,14 @@ class Candidates:
         shape = given / np.sqrt(np.outer(np.diag(given), np.diag(given)))
         shape[[1, 0, 0], [2, 2, 1]] += axes("inertia_skew")
         shape[[2, 2, 1], [1, 0, 0]] += axes("inertia_skew")
-        aero = Aero.model_construct(
-            **{key: values[f"aero.{key}"] for key in ("rotor_drag", "flapping", "rotor_momentum")},
-            **{key: axes(f"aero.{key}") for key in ("body_drag", "rate_damping")},
-        )
+        terms: dict[str, Any] = {key: values[f"aero.{key}"] for key in ("rotor_drag", "flapping", "rotor_momentum")}
+        terms |= {key: axes(f"aero.{key}") for key in ("body_drag", "rate_damping")}
         servo = {key.removeprefix("servo."): value for key, value in values.items() if key.startswith("servo.")}
         changes = {
             "inertia": tuple(map(tuple, shape * np.sqrt(np.outer(moments, moments)))),
             "latency": values["latency"],
             "drag": axes("drag"),
-            "aero": aero,
+            "aero": Aero.model_construct(**terms),
             "servo": start.servo and start.servo.model_copy(update=servo),
             "rotor": self._fitted_rotors(values, np.array(axes("balance"))),
             "motor": Motor(),

@@ -51,7 +51,8 @@ def fit_flight(
     objective = Objective(flights, _candidates(pack, flights, throttles))
     hidden = objective.candidates.among(unseen(flights))
     findings = Findings(objective, estimate(objective, _first_guess(objective.candidates, flights, hidden), hidden))
-    airframe = findings.airframe(tuple(np.quantile(throttles, [0.005, 0.995]).tolist()), str(logs[0]))
+    low, high = np.quantile(throttles, [0.005, 0.995]).tolist()
+    airframe = findings.airframe((low, high), str(logs[0]))
     airframe, more = pack.settled(airframe, findings.values.get("voltage_effect"))
 
     errors, series = _validated(findings, others) if others else _left_out(objective, findings)

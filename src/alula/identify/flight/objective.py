@@ -96,4 +96,5 @@ class Objective:
             step = STEP * self.candidates.priors[index].spread
             moved = jax.tree.leaves(self.conditions(point + step * (np.arange(len(point)) == index)))
             slopes[:, index] = np.subtract(moved, leaves) / step
-        return list(zip(structure.unflatten(np.array(leaves, np.float32)), structure.unflatten(slopes), strict=True))
+        numbers, tangents = (jax.tree.unflatten(structure, rows) for rows in (np.array(leaves, np.float32), slopes))
+        return list(zip(numbers, tangents, strict=True))

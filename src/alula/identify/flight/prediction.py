@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from alula.airframes.schema import Airframe
-from alula.core.spatial import Quat, Vec
+from alula.core.spatial import Quat, Scalar, Vec
 from alula.core.traces import stored_jit
 from alula.identify.flight.windows import CHECKS, DELAYS, DT, NUDGES, SETTLING, STATE, STEPS, Flown, Windows
 from alula.physics.battery import Charge
@@ -65,7 +65,8 @@ def differentiate(conditions: Conditions, tangents: Conditions, nudges: Array, w
 def _errors(conditions: Conditions, window: Windows) -> Array:
     vehicle, around = conditions.vehicle._replace(dt=DT), Surroundings(conditions.wind)
     rotors = len(vehicle.rotors)
-    throttles, targets = window.commands[:, :rotors], window.commands[:, rotors:]
+    sent, voltages, states = jax.tree.map(jnp.asarray, (window.commands, window.voltages, window.states))
+    throttles, targets = sent[:, :rotors], sent[:, rotors:]
     commands = jnp.hstack([_delayed(throttles, vehicle.latency), _delayed(targets, conditions.joint_latency)])
 
     def step(flight: Flight, inputs: tuple[Array, Array | None]) -> tuple[Flight, None]:
@@ -78,19 +79,19 @@ def _errors(conditions: Conditions, window: Windows) -> Array:
         flight, _ = lax.scan(step, flight, inputs)
         return flight, flight
 
-    position, velocity, attitude, rates = _body(window.states[0])
+    position, velocity, attitude, rates = _body(states[0])
     shift, push, turn, spin = (Vec(*part) for part in window.nudges.reshape(4, 3))
     body = Body(position + shift, velocity + push, attitude.turned(turn), rates + spin)
     start = Flight(body, *_settled(vehicle, commands[:SETTLING]))
-    _, flown = lax.scan(check, start, (commands[SETTLING:].reshape(CHECKS, STEPS, -1), window.voltages))
+    _, flown = lax.scan(check, start, (commands[SETTLING:].reshape(CHECKS, STEPS, -1), voltages))
 
-    measured, body = _body(window.states[1:].T), flown.body
+    measured, body = _body(states[1:].T), flown.body
     errors = [
         *body.position - measured.position,
         *body.velocity - measured.velocity,
         *(measured.attitude.inverse() @ body.attitude).log(),
         *body.rates - measured.rates,
-        *(joint.angle - angle for joint, angle in zip(flown.joints, window.states[1:, STATE:].T, strict=True)),
+        *(joint.angle - angle for joint, angle in zip(flown.joints, states[1:, STATE:].T, strict=True)),
     ]
     return jnp.stack(errors, axis=1)
 
@@ -105,7 +106,7 @@ def _delayed(commands: Array, latency: Array | float) -> Array:
     return line[1:] + (line[:-1] - line[1:]) * part
 
 
-def _settled(vehicle: Vehicle, commands: Array) -> tuple[tuple[Array, ...], tuple[Joint, ...]]:
+def _settled(vehicle: Vehicle, commands: Array) -> tuple[tuple[Scalar, ...], tuple[Joint, ...]]:
     """The rotors' spools and the joints after these commands. No log has them, but they forget where they began."""
     rotors, servo = len(vehicle.rotors), vehicle.servo
 

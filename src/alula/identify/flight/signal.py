@@ -16,7 +16,8 @@ from alula.identify.flight.windows import Flown
 
 def with_signal(prior: Airframe, flights: Sequence[Flown]) -> tuple[Airframe, list[str]]:
     """The airframe keeps its own signal if the logs' converts to it. With notes for the user."""
-    logged, stated, notes = next((f.log.signal for f in flights if f.log.signal), None), prior.throttle, []
+    logged, stated = next((flight.log.signal for flight in flights if flight.log.signal), None), prior.throttle
+    notes: list[str] = []
     if not logged:
         return prior, notes
     if flights[0].log.tachometer:

@@ -34,7 +34,7 @@ class Unknown(NamedTuple):
 
 
 def mean_curve(airframe: Airframe) -> Polynomial:
-    return total(Polynomial(rotor.thrust or 0) for rotor in airframe.rotors) / len(airframe.rotor)
+    return total(Polynomial(rotor.thrust or (0.0,)) for rotor in airframe.rotors) / len(airframe.rotor)
 
 
 def measured_keys(airframe: Airframe) -> set[str]:
