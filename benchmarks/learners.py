@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.defaults import UNSEEN_SEEDS
+UNSEEN_SEEDS = (14, 15, 16)
 
 
 def main():

@@ -1,6 +1,6 @@
 """Time to a policy that flies, beside Stable-Baselines3's PPO: python -m benchmarks.stable_baselines [--set KEY=VALUE]
 
-Both learn the Crazyflie through `motors`, with the same networks and settings. Each gets ever more updates, until its
+Both learn the Crazyflie through `motors`, with the same networks. Each gets ever more updates, until its
 policy ends 95% of the flight check's episodes within 10 cm. The time is that of the one training which did so, from
 the learner's construction to its last update, in a process of its own.
 """
@@ -26,9 +26,11 @@ from alula.runs.overrides import parse_assignments
 from alula.runs.preparing import prepare
 from alula.runs.resolving import resolve
 from alula.store.checkpoint import one_seed
-from benchmarks.defaults import UNSEEN_SEEDS
+from benchmarks.learners import UNSEEN_SEEDS
 
-LADDER = (70, 100, 140, 200, 280, 400, 560, 800, 1120)
+LADDER = (100, 140, 200, 280, 400, 560, 800, 1120)
+# The best for each, of the defaults and the same five changes to them, on seed 100.
+TUNED = {"Alula": [], "Stable-Baselines3": ["discount=0.98", "trace=0.9"]}
 LIMITS = CheckSettings(position=0.1, success=0.95, margins=False)
 
 
@@ -134,7 +136,7 @@ def main():
         return attempt(options.once, options.seeds[0], options.set)
 
     def timed(name, seed, updates, **environment):
-        sets = (f"--set={each}" for each in [*options.set, f"updates={updates}"])
+        sets = (f"--set={each}" for each in [*TUNED[name], *options.set, f"updates={updates}"])
         command = [sys.executable, "-m", "benchmarks.stable_baselines", "--once", name, "--seeds", str(seed), *sets]
         return json.loads(subprocess.check_output(command, env=os.environ | environment).splitlines()[-1])
 
