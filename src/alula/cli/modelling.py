@@ -79,7 +79,7 @@ def _show(identified: Identified) -> None:
         print(*(f"{label}: {value:.3g}" for label, value in fit.figures.items()), *fit.notes, "", sep="\n")
     for manoeuvre in dict.fromkeys(identified.undetermined.values()):
         keys = [key for key, needed in identified.undetermined.items() if needed == manoeuvre]
-        print(f"Undetermined, and left as before: {', '.join(keys)}. For that, {manoeuvre}.")
+        print(f"Undetermined: {', '.join(keys)}. For that, {manoeuvre}.")
 
 
 def _conclude(airframe: Airframe, out: Path) -> None:

@@ -5,6 +5,7 @@ with them. That took a quarter of a flight step.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +20,8 @@ PI_HEAD = 3.140625  # has so few bits that its multiples are exact
 def _even(function: Callable[[np.ndarray], np.ndarray], reach: float, degree: int) -> Callable[[Array], Array]:
     """A polynomial in x² for a function that is 1 at 0, up to ±`reach`."""
     fit = Chebyshev.interpolate(lambda square: (function(square**0.5) - 1) / square, degree - 1, [0, reach**2])
-    highest, second, *others = [*fit.convert(kind=Polynomial).coef[::-1].tolist(), 1.0]
+    coefficients: Any = fit.convert(kind=Polynomial).coef[::-1].tolist()
+    highest, second, *others = [*coefficients, 1.0]
 
     def evaluate(x: Array) -> Array:
         square = x * x
