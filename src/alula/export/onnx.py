@@ -27,7 +27,7 @@ def to_onnx(pilot: Pilot, airframe: Airframe, rate: int) -> dict[str, bytes]:
     try:
         import onnx
     except ImportError:
-        raise InputError("--to onnx needs the onnx package: pip install 'alula[onnx]'") from None
+        raise InputError("--to onnx needs the onnx package; in Alula's checkout: pip install '.[onnx]'") from None
 
     step, fresh, graph = trace_step(pilot, airframe), fresh_memory(pilot), _Graph(onnx)
     state = Tensor("state")

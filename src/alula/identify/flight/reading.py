@@ -61,7 +61,7 @@ def _read(path: Path, airframe: Airframe, columns: ColumnMap, settings: FlightSe
         if head.startswith((ardupilot.MAGIC, ardupilot.TEXT_MAGIC)):
             return ardupilot.read_ardupilot(path, len(airframe.rotor), head.startswith(ardupilot.MAGIC))
     except ModuleNotFoundError as error:
-        raise InputError(f"{path}: reading it needs {error.name}; pip install 'alula[logs]'") from None
+        raise InputError(f"{path}: reading it needs {error.name}; in Alula's checkout: pip install '.[logs]'") from None
     if path.suffix.lower() in (".ulg", ".bin", ".tlog"):
         raise InputError(f"{path}: neither a PX4 ULog nor an ArduPilot DataFlash log; use the log from the SD card")
     log = read_flight_table(read_table(path), columns, airframe, settings.frame == "frd")
