@@ -5,7 +5,6 @@ with them. That took a quarter of a flight step.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -20,15 +19,14 @@ PI_HEAD = 3.140625  # has so few bits that its multiples are exact
 def _even(function: Callable[[np.ndarray], np.ndarray], reach: float, degree: int) -> Callable[[Array], Array]:
     """A polynomial in x² for a function that is 1 at 0, up to ±`reach`."""
     fit = Chebyshev.interpolate(lambda square: (function(square**0.5) - 1) / square, degree - 1, [0, reach**2])
-    coefficients: Any = fit.convert(kind=Polynomial).coef[::-1].tolist()
-    highest, second, *others = [*coefficients, 1.0]
+    coefficients = list(map(float, fit.convert(kind=Polynomial).coef))
 
     def evaluate(x: Array) -> Array:
         square = x * x
-        value = highest * square + second
-        for coefficient in others:
-            value = value * square + coefficient
-        return value
+        value = square * coefficients[-1]
+        for coefficient in coefficients[-2::-1]:
+            value = (value + coefficient) * square
+        return value + 1
 
     return evaluate
 
