@@ -69,6 +69,6 @@ def test_the_c_needs_only_math_and_keeps_no_state(racer, tmp_path):
 
 def test_thrust_is_the_airframes_curve_at_the_voltage(beetle, compiled):
     pilot, throttle = compiled(beetle), [0.2, 0.4, 0.6, 1.0]
-    for measured, meant in [(22.0, 22.0), (24.5, 24.5), (0.0, None)]:
+    for measured, meant in [(22.0, 22.0), (24.5, 24.5), (30.0, 1.1 * beetle.recipe.airframe.battery.full), (0.0, None)]:
         thrust = pilot.thrust([*REST[:-1], 0, 0, 0, 0, measured], [*throttle, 0, 0, 0, 0])
         np.testing.assert_allclose(thrust, newtons(beetle.recipe.airframe, throttle, meant), rtol=1e-5)

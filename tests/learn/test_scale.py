@@ -87,7 +87,7 @@ def on_two_processes(*arguments):
 
 def test_two_processes_make_the_same_updates_as_one(tmp_path):
     on_two_processes(f"{TINY}:Recall", "--algo", "ppo", "--set", "updates=2", "--out", tmp_path / "two")
-    one = alula.train(f"{TINY}:Recall", algo="ppo", settings={"updates": 2}, out=tmp_path / "one")
+    one = alula.train(f"{TINY}:Recall", algo="ppo", settings={"updates": 2, "worlds": 64}, out=tmp_path / "one")
     assert_close(alula.load(tmp_path / "two", trust=True).policy, one.policy)
 
 

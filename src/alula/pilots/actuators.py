@@ -20,6 +20,8 @@ from alula.physics.rotors import Motor
 from alula.physics.vehicle import Vehicle
 from alula.sensors.estimate import Estimate
 
+BELIEVED = 1.35  # a fitted pack spans only its logged voltages, so a fresh one may lie well beyond it
+
 
 class Acceleration(NamedTuple):
     linear: Vec
@@ -54,7 +56,7 @@ class Actuators(NamedTuple):
     hover: tuple[Scalar, ...]  # spools
     rest: tuple[Scalar | None, ...]  # joint angles in hover; `None` for a fixed rotor
     joints: Joints | None
-    voltages: tuple[Scalar, Scalar, Scalar] | None  # the least and most that are believed, and the reference
+    voltages: tuple[Scalar, Scalar, Scalar] | None  # the least and most that are allowed for, and the reference
     effect: Float[np.ndarray, "6 shares"]
 
     @staticmethod
@@ -84,9 +86,8 @@ class Actuators(NamedTuple):
         if self.voltages:
             least, most, reference = self.voltages
             # A voltage that no such pack can have means that none is measured.
-            excess = jnp.where(
-                (estimate.voltage < least) | (estimate.voltage > most), 0.0, estimate.voltage - reference
-            )
+            impossible = (estimate.voltage < least / BELIEVED) | (estimate.voltage > most * BELIEVED)
+            excess = jnp.where(impossible, 0.0, clip(estimate.voltage, least, most) - reference)
         pairs, drives = zip(estimate.joints, targets, strict=True), []
         for motor, spool, rest in zip(self.motors, spools, self.rest, strict=True):
             drive = Drive(spool, motor.thrust(spool, excess), motor.thrust(0.0, excess), motor.thrust(1.0, excess))
