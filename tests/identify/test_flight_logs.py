@@ -8,11 +8,13 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from alula import InputError, load_airframe
+from alula.airframes.schema import Throttle
 from alula.identify.columns import ColumnMap
 from alula.identify.flight.excitation import unseen
 from alula.identify.flight.log import Channel
 from alula.identify.flight.reading import FlightSettings, read_flight
 from alula.identify.flight.seats import QUAD_X, motor_order
+from alula.identify.flight.signal import in_signal_of
 from benchmarks.identify import truth_of
 from benchmarks.identify_logs import fly_logs, save_log
 
@@ -182,6 +184,11 @@ def test_a_ulog(read, columns, tmp_path):
     flight = read(write_ulog(tmp_path / "a.ulg", stamps, topics, {"SYS_AUTOSTART": 4001, "THR_MDL_FAC": 0.3}))
     assert_holds(flight, columns)
     assert (flight.log.signal.signal, flight.log.signal.thrust_model) == ("px4", 0.3)
+    limits = {"PWM_MAIN_FUNC3": 101, "PWM_MAIN_MIN3": 1150, "PWM_MAIN_MAX3": 1850, "SYS_AUTOSTART": 4001}
+    limited = read(write_ulog(tmp_path / "limited.ulg", stamps, topics, limits))
+    assert (flight.log.signal.ends, limited.log.signal.ends) == (None, (1150, 1850))
+    from_stand = RACER.model_copy(update={"throttle": Throttle(signal="pwm", ends=(1000, 2000))})
+    assert_allclose(in_signal_of(from_stand, limited).log.throttles.values, 0.15 + 0.7 * limited.log.throttles.values)
     with pytest.raises(InputError, match="has no vehicle_attitude or actuator_motors"):
         read(write_ulog(tmp_path / "b.ulg", stamps, without(topics, "vehicle_attitude", "actuator_motors"), {}))
 

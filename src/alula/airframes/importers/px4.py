@@ -47,7 +47,7 @@ def read_px4(path: Path, text: str) -> Draft:
     draft = Draft(
         table={
             "name": title[1] if title else path.stem,
-            "throttle": _throttle(parameters),
+            "throttle": throttle_of(parameters),
             "motor": shared_by_rotors(rotors, ("torque_ratio",)),
             "rotor": rotors,
         },
@@ -108,7 +108,8 @@ def _rotor(parameters: Parameters, prefix: str) -> dict[str, Any]:
     return rotor | ({} if math.isclose(abs(moment), DEFAULT_KM, rel_tol=1e-4) else {"torque_ratio": abs(moment)})
 
 
-def _throttle(parameters: Parameters) -> dict[str, Any]:
+def throttle_of(parameters: Parameters) -> dict[str, Any]:
+    """What actuator_motors stands for, as an airframe's throttle table."""
     throttle: dict[str, Any] = {"signal": "px4", "thrust_model": parameters.get("THR_MDL_FAC", 0.0)}
     for name, function in parameters.items():
         bank, is_function, output = name.partition("_FUNC")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from alula.airframes.importers.px4 import throttle_of
 from alula.airframes.schema import Throttle
 from alula.core.errors import InputError
 from alula.identify.flight import seats
@@ -66,7 +67,8 @@ def read_px4(path: Path, rotors: int) -> FlightLog:
     count = len(layout) if layout else rotors
     if instances("actuator_motors"):
         time, throttles = rows(instances("actuator_motors")[0], _numbered("control", count), "timestamp")
-        signal = Throttle(signal="px4", thrust_model=round(parameters.get("THR_MDL_FAC", 0.0), 6))
+        bend = round(parameters.get("THR_MDL_FAC", 0.0), 6)  # logged in single precision
+        signal = Throttle.parse(throttle_of(parameters) | {"thrust_model": bend}, f"{path}: its parameters")
         throttles = np.nan_to_num(throttles)  # NaN stops a motor
     else:
         # The motors may be on any of several drivers.
