@@ -15,6 +15,7 @@ from alula.identify.flight.log import Channel
 from alula.identify.flight.reading import FlightSettings, read_flight
 from alula.identify.flight.seats import QUAD_X, motor_order
 from alula.identify.flight.signal import in_signal_of
+from alula.identify.kinds import sort_logs
 from benchmarks.identify import truth_of
 from benchmarks.identify_logs import fly_logs, save_log
 
@@ -75,6 +76,16 @@ def test_another_layout_through_a_column_map(read, columns):
     other = without(other, "t", "qw", "qx", "qy", "qz", "u1", "u2", "u3", "u4")
     names = {"t": "clock"} | {f"u{n}": f"esc{n}" for n in (1, 2, 3, 4)}
     assert_holds(read(other, "frd", columns=names, units={"t": "ms", "u": (1000, 2000)}), columns)
+
+
+def test_a_typo_in_the_column_map_is_named(columns, tmp_path):
+    paths = [save_log(columns, tmp_path / "log.csv")]
+    sound = ColumnMap(columns={"u4": "u4", "j2_cmd": "tilt", "thrust": "load"}, units={"u": "rpm", "roll": "deg"})
+    assert sort_logs(paths, sound).flight == paths
+    with pytest.raises(InputError, match=r"'volatge' is no quantity.*did you mean 'voltage'"):
+        sort_logs(paths, ColumnMap(columns={"volatge": "voltage"}))
+    with pytest.raises(InputError, match="'gyro' is no quantity"):
+        sort_logs(paths, ColumnMap(units={"gyro": "deg/s"}))
 
 
 def test_rates_and_velocity_that_were_not_logged(read, columns):

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from alula.airframes.schema import MAX_ROTORS
 from alula.core.errors import InputError, suggest
 from alula.identify.columns import ColumnMap
 from alula.identify.flight import ardupilot, px4
-from alula.identify.flight.table import is_flight_table
+from alula.identify.flight.table import flight_keys, is_flight_table
 from alula.identify.servo.logs import SERVO
 from alula.identify.stand.logs import FORCES, STAND
 from alula.identify.tables import Table, read_table
@@ -33,11 +34,19 @@ def sort_logs(paths: Sequence[Path], columns: ColumnMap) -> Logs:
             logs.flight.append(path)
         else:
             getattr(logs, _bench_kind(table, columns)).append(table)
-    if paths and not logs.flight:
-        for key in (*columns.columns, *columns.units):
-            if key not in STAND | SERVO:
-                raise InputError(f"column map: '{key}' is no quantity of these logs; {suggest(key, STAND | SERVO)}")
+    if paths:
+        _check_keys(columns, flight=bool(logs.flight))
     return logs
+
+
+def _check_keys(columns: ColumnMap, flight: bool) -> None:
+    """A bench's keys are allowed beside a flight's, since one map serves all of a command's logs."""
+    known = {*STAND, *SERVO, *(flight_keys(MAX_ROTORS) if flight else ())}
+    families = {"u", "j"} if flight else set()
+    for keys, allowed in ((columns.columns.keys(), known), (columns.units.keys(), known | families)):
+        if unknown := sorted(keys - allowed):
+            fix = suggest(unknown[0], allowed - (flight_keys(MAX_ROTORS) - flight_keys(1)))
+            raise InputError(f"column map: '{unknown[0]}' is no quantity of these logs; {fix}")
 
 
 def _is_firmware_log(path: Path) -> bool:

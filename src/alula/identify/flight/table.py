@@ -33,6 +33,12 @@ STATES = {
 }
 
 
+def flight_keys(rotors: int) -> set[str]:
+    """All that a column map may name."""
+    numbered = (key.format(number) for key in ("u{}", "j{}", "j{}_cmd") for number in range(1, rotors + 1))
+    return {*STATES, *ANGLES, "voltage", *numbered}
+
+
 def is_flight_table(table: Table, columns: ColumnMap) -> bool:
     """Whether it says where a vehicle was, or how it was turned."""
     telling = {key: STATES[key] for key in (*POSITION, *VELOCITY, *QUATERNION)}
