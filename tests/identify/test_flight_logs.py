@@ -117,6 +117,7 @@ def test_time_on_the_ground_is_left_out(read, columns):
         (lambda c: c | {f"u{n}": 1000 + 1000 * c[f"u{n}"] for n in (1, 2, 3, 4)}, r"units.u=\[1000,2000\]"),
         (lambda c: c | {f"w{axis}": np.degrees(c[f"w{axis}"]) for axis in "xyz"}, r"factor of 5\d"),
         (lambda c: c | {"vx": c["vy"], "vy": c["vx"]}, "velocity and position disagree in direction"),
+        (lambda c: c | {"voltage": 3650 + 0 * c["t"]}, "units.voltage=mV"),
         (lambda c: c | {"qw": 3 * c["qw"]}, "length 1"),
         (lambda c: c | {f"u{n}": 0 * c["t"] for n in (1, 2, 3, 4)}, "never leaves the ground"),
         (lambda c: c | {"u1": c["u2"], "u2": c["u3"], "u3": c["u1"]}, "are the log's u3, u1, u2, u4"),

@@ -17,6 +17,7 @@ POSITION, VELOCITY, RATES = (tuple(prefix + axis for axis in "xyz") for prefix i
 QUATERNION, ANGLES = ("qw", "qx", "qy", "qz"), ("yaw", "pitch", "roll")
 CRAZYFLIE_MOTORS = ("motor.m{}", "motor_motor_m{}")  # its firmware's name for the PWM, and NanoBench's
 CRAZYFLIE = Throttle(signal="pwm", ends=(0, 65535))
+MOST_VOLTS = 1000.0
 RESTART = 0.5  # s: a clock that goes back by more has started again
 
 
@@ -79,6 +80,9 @@ def read_flight_table(table: Table, columns: ColumnMap, airframe: Airframe, down
         commands = commands.holding(commands.values / 65535)
     elif not tachometer:
         _check_throttles(commands, table.source)
+    voltage = channel(["voltage"])
+    if voltage and len(voltage.time) and (usual := float(np.median(voltage.values))) > MOST_VOLTS:
+        raise InputError(f"{table.source}: a voltage of {usual:g} cannot be in volts; add --set units.voltage=mV")
     return FlightLog(
         source=table.source,
         position=position,
@@ -91,7 +95,7 @@ def read_flight_table(table: Table, columns: ColumnMap, airframe: Airframe, down
         tachometer=tachometer,
         joints=channel(joints),
         joint_targets=channel(targets),
-        voltage=channel(["voltage"]),
+        voltage=voltage,
         notes=tuple(f"{table.source} has no {name}, which came from differences instead." for name in derived),
     )
 
