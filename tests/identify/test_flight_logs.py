@@ -49,6 +49,10 @@ def flipped(columns):
     return {name: column * DOWN.get(name, 1) for name, column in columns.items()}
 
 
+def in_lengths_of(columns, metres):
+    return columns | {name: columns[name] / metres for name in ("x", "y", "z", "vx", "vy", "vz")}
+
+
 def assert_holds(flight, columns, tolerance=1e-3):
     log, time = flight.log, flight.log.position.time[0] + columns["t"]
     groups = (
@@ -121,7 +125,9 @@ def test_time_on_the_ground_is_left_out(read, columns):
         (lambda c: c | {"qw": 3 * c["qw"]}, "length 1"),
         (lambda c: c | {f"u{n}": 0 * c["t"] for n in (1, 2, 3, 4)}, "never leaves the ground"),
         (lambda c: c | {"u1": c["u2"], "u2": c["u3"], "u3": c["u1"]}, "are the log's u3, u1, u2, u4"),
-        (flipped, "flight.frame=frd"),
+        (flipped, "away from where it tilts.*flight.frame=frd"),
+        (lambda c: in_lengths_of(c, 0.3048), r"3\.\d+ times as fast.*units.x=ft"),
+        (lambda c: in_lengths_of(c, 0.001), "not in metres"),
     ],
 )
 def test_what_is_wrong_is_named(read, columns, change, message):

@@ -108,6 +108,7 @@ class FlightLog:
     voltage: Channel | None = None
     landed: Channel | None = None  # 1 while the firmware takes the vehicle to be on the ground
     outdoors: bool = False
+    tabular: bool = False  # whether its frame and units rest on the user's word, and not on a firmware's format
     notes: tuple[str, ...] = ()
 
     @property

@@ -12,7 +12,7 @@ from alula.core.settings import Settings
 from alula.identify.columns import ColumnMap
 from alula.identify.flight import ardupilot, px4
 from alula.identify.flight.airborne import airborne
-from alula.identify.flight.checks import check_derivatives, check_rotors
+from alula.identify.flight.checks import check_derivatives, check_rotors, check_tilt
 from alula.identify.flight.log import Channel, FlightLog
 from alula.identify.flight.seats import motor_order
 from alula.identify.flight.table import read_flight_table
@@ -43,6 +43,8 @@ def read_flight(path: Path, airframe: Airframe, columns: ColumnMap, settings: Fl
     if not len(flight.starts()):
         raise InputError(f"{path}: has no {HORIZON} s of flight in which state and throttles were logged without a gap")
     check_derivatives(flight)
+    if log.tabular:
+        check_tilt(flight, airframe)
     check_rotors(flight, airframe)
     return flight
 

@@ -96,6 +96,7 @@ def read_flight_table(table: Table, columns: ColumnMap, airframe: Airframe, down
         joints=channel(joints),
         joint_targets=channel(targets),
         voltage=voltage,
+        tabular=True,
         notes=tuple(f"{table.source} has no {name}, which came from differences instead." for name in derived),
     )
 
