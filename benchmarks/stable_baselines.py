@@ -57,7 +57,7 @@ def theirs(recipe, task):
 
     class Annealed(PPO):
         def train(self):
-            self.ent_coef = wanted.entropy * self._current_progress_remaining
+            self.ent_coef = wanted.entropy / task.actions.size * self._current_progress_remaining
             super().train()
 
     model = Annealed(

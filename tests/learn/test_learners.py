@@ -67,6 +67,10 @@ def test_worlds_that_diverge_are_counted_and_spoil_nothing(tiny):
     assert metrics(run)["miss"] < 0.06 and sum(run.curves["non_finite"]) > 100
 
 
+def test_an_entropy_bonus_cannot_widen_exploration_without_end(tiny):
+    assert 0.9 < max(tiny("Aim", "ppo", entropy=100).curves["spread"]) <= 1
+
+
 def test_numbers_and_several_choices_together(tiny):
     assert metrics(tiny("Mixed", "ppo"))["miss"] < 0.05
 

@@ -26,8 +26,8 @@ class PpoSettings(MinibatchSettings, CriticSettings):
     clip: float = Field(0.2, gt=0, le=1)
     """How far from 1 the ratio of an action's new and old probabilities still counts."""
     entropy: float = Field(0.01, ge=0)
-    """The weight of its bonus at the start; it falls to zero."""
-    spread: float = Field(0.4, gt=0, le=2)
+    """The weight, at the start, of the bonus for its mean over the actions; it falls to zero."""
+    spread: float = Field(0.4, gt=0, le=1)
     """The standard deviation of continuous actions at the start; it is learned."""
 
 
@@ -82,7 +82,7 @@ class Ppo(Learner):
 
             def judge(outputs: Array, mask: Array | None, drawn: Array) -> tuple[Array, Array]:
                 chances = Distribution.of(task.actions, outputs, mask, log_spreads)
-                return chances.log_probability(drawn), chances.entropy()
+                return chances.log_probability(drawn), chances.entropy() / task.actions.size
 
             outputs, (drawn, before) = outputs_over(replace(policy, network=network), steps), steps.note
             now, entropy = each_step(judge)(outputs, steps.sight.mask, drawn)
@@ -100,6 +100,7 @@ class Ppo(Learner):
         start, window = ((policy.network, log_spreads, critic), moments), (steps, seen[:-1], returns, advantages)
         (weights, moments), divergences = sweep(improve, start, window, order_key, settings, policy)
         network, log_spreads, critic = weights
+        log_spreads = jnp.minimum(log_spreads, 0.0)  # beyond the clipping, more entropy would cost nothing
         network = settings.once_warm(progress, network, policy.network)
         policy = rescaled(replace(policy, network=network), steps.sight.observation, steps.live)
         figures["divergence"] = team.average(divergences.mean())

@@ -27,7 +27,7 @@ BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled"
 _REPLAY = {"updates": 700, "worlds": 128, "replay": 260_000, "discount": 0.965}
 _FLIGHT: dict[str, dict[str, Any]] = {
     "ppo": {"updates": 600, "worlds": 480, "epochs": 2, "minibatches": 8, "learning_rate": 6e-3, "discount": 0.973}
-    | {"trace": 0.945, "clip": 0.28, "entropy": 0.03, "spread": 0.43},
+    | {"trace": 0.945, "clip": 0.28, "entropy": 0.12, "spread": 0.43},
     "sac": _REPLAY | {"learning_rate": 6e-3, "lookahead": 10, "following": 0.05, "entropy": -0.4},
     "td3": _REPLAY | {"learning_rate": 7e-3, "lookahead": 6, "following": 0.1, "smoothing": 0.05},
     "distill": {"updates": 1000},
@@ -41,7 +41,9 @@ LEARNER_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     **{(interface, name): settings for interface in ("residual", "motors") for name, settings in _FLIGHT.items()},
 }
 GPU_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
-    (interface, "ppo"): {"worlds": 65_536, "epochs": 1, "minibatches": 16} for interface in ("residual", "motors")
+    (interface, "ppo"): {"worlds": 65_536, "epochs": 1, "minibatches": 16, "updates": 1500}
+    | {"learning_rate": 3e-3, "discount": 0.98, "entropy": 0.05}
+    for interface in ("residual", "motors")
 }
 
 
