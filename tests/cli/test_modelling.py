@@ -82,3 +82,21 @@ def test_bad_input_exits_with_2_and_writes_nothing(alula, arguments, message):
     save("stand.csv", SWEEP), save("servo.csv", {"t": [0], "angle": [0]}), save("other.csv", {"a": [0], "b": [0]})
     status, output, error = alula(f"identify {arguments} --airframe racer --out new.toml")
     assert (status, output) == (2, "") and message in error and not list(Path().glob("new.*"))
+
+
+@pytest.mark.parametrize(
+    ("command", "full"),
+    [
+        ("import own.toml --set hover_throttle=0.5", [14.26] * 4),
+        ("import own.toml --set rotor.2.thrust=[0,0,11] --set motor.thrust=[0,0,12]", [12, 11, 12, 12]),
+        ("identify servo.csv --airframe own.toml --set thrust=[0,0,12]", [12] * 4),
+    ],
+)
+def test_a_motor_key_replaces_the_rotors_own(alula, command, full):
+    own = FRAME.replace("spin", "thrust = [0, 0, 20]\nthrust_voltage = [[0, 0, 1]]\nspin")
+    Path("frame.toml").write_text("mass = 1.96\n[servo]\nrange = [-1.5, 1.5]\n" + own)
+    save("servo.csv", servo_log(0)[0])
+    assert alula("import frame.toml --out own.toml")[0] == alula(f"{command} --out new.toml")[0] == 0
+    rotors = load_airframe("new.toml").rotors
+    assert [sum(rotor.thrust) for rotor in rotors] == pytest.approx(full, rel=0.01)
+    assert not any(rotor.thrust_voltage for rotor in rotors)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from alula.airframes.schema import Airframe, Motor
 from alula.core.errors import InputError
@@ -17,6 +18,21 @@ def paths_of(keys: Iterable[str], others: Mapping[str, type[Settings]]) -> dict[
         if path[0] not in tables:
             raise InputError(f"--set {key}: a setting of training, not of an airframe")
     return paths
+
+
+def clear_for_motor(table: dict[str, Any], paths: Iterable[list[str]]) -> list[str]:
+    """Drop what would override or outlive the `[motor]` keys among these paths, and return the dropped keys."""
+    names = {path[2] for path in paths if path[:2] == ["airframe", "motor"] and len(path) > 2}
+    stale = {"thrust_voltage"} if "thrust" in names else set()
+    owners = [("motor", table.get("motor"), stale - names)]
+    if isinstance(rotors := table.get("rotor"), list):
+        owners += [(f"rotor.{number}", rotor, names | stale) for number, rotor in enumerate(rotors, start=1)]
+    dropped = []
+    for owner, values, keys in owners:
+        for key in keys:
+            if isinstance(values, dict) and values.pop(key, None) is not None:
+                dropped.append(f"{owner}.{key}")
+    return dropped
 
 
 def check_out(out: Path, force: bool, *beside: Path) -> None:

@@ -19,7 +19,7 @@ from alula.identify.stand.fit import fit_stand
 from alula.identify.stand.logs import StandSettings
 from alula.identify.tables import Table
 from alula.report.fit import fit_page
-from alula.runs.airframe_options import check_out, paths_of
+from alula.runs.airframe_options import check_out, clear_for_motor, paths_of
 from alula.runs.overrides import assign
 from alula.store.folder import write
 
@@ -106,14 +106,15 @@ def _paths(files: Files) -> list[Path]:
 def _apply(settings: Mapping[str, Any], prior: Airframe) -> tuple[Airframe, StandSettings, FlightSettings]:
     keys = [key for key in settings if key.partition(".")[0] not in ColumnMap.model_fields]
     paths = paths_of(keys, {"stand": StandSettings, "flight": FlightSettings})
-    prior = without_evidence(prior, [".".join(path[1:]) for path in paths.values() if path[0] == "airframe"])
     tables: dict[str, Any] = {"airframe": prior.model_dump(mode="json", exclude_none=True), "stand": {}, "flight": {}}
     if any(path[1:] == ["throttle", "signal"] for path in paths.values()):
         tables["airframe"].pop("throttle", None)  # its other keys were the earlier signal's
+    replaced = clear_for_motor(tables["airframe"], paths.values())
+    replaced += [".".join(path[1:]) for path in paths.values() if path[0] == "airframe"]
     for key, path in paths.items():
         assign(tables, path, settings[key])
     return (
-        Airframe.parse(tables["airframe"], "--set"),
+        without_evidence(Airframe.parse(tables["airframe"], "--set"), replaced),
         StandSettings.parse(tables["stand"], "--set", ("stand",)),
         FlightSettings.parse(tables["flight"], "--set", ("flight",)),
     )

@@ -13,7 +13,7 @@ from alula.airframes.schema import Airframe, Throttle
 from alula.airframes.signals import convertible, restated
 from alula.airframes.writing import to_toml
 from alula.identify.fit import without_evidence
-from alula.runs.airframe_options import check_out, paths_of
+from alula.runs.airframe_options import check_out, clear_for_motor, paths_of
 from alula.runs.overrides import assign
 from alula.store.folder import write
 
@@ -38,13 +38,17 @@ def import_airframe(
     of_signal = {key: keys[2] for key, keys in paths.items() if keys[1:-1] == ["throttle"]}
     own_curve = "thrust" in draft.table.get("motor", ()) and ["airframe", "motor", "thrust"] not in paths.values()
     signal = _set_signal(draft, {name: settings[key] for key, name in of_signal.items()}, own_curve)
+    guessed = [["airframe", "motor", "thrust"]] if ["measures", "hover_throttle"] in paths.values() else []
+    dropped = clear_for_motor(draft.table, [*paths.values(), *guessed])
     tables: dict[str, Any] = {"airframe": draft.table, "measures": {}}
     for key, keys in paths.items():
         if key not in of_signal:
             assign(tables, keys, settings[key])
         draft.doubts.pop("arm" if keys[-1] == "position" else keys[-1], None)
     airframe = complete(draft, Measures.parse(tables["measures"], "--set"), str(path))
-    airframe = without_evidence(airframe, [".".join(keys[1:]) for keys in paths.values()])
+    airframe = without_evidence(airframe, [*dropped, *(".".join(keys[1:]) for keys in paths.values())])
+    if guessed:  # the curve stays marked as an estimate, but no fit speaks for it
+        airframe = airframe.model_copy(update={"fit": without_evidence(airframe, ["motor.thrust"]).fit})
     airframe = parse_airframe((restated(airframe, signal) if signal else airframe).model_dump(), str(path))
     if out is not None:
         write(Path(out).parent, {Path(out).name: to_toml(airframe, [f"Imported from {path.name}.", *draft.notes])})
