@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from alula import InputError, load_airframe
-from alula.airframes.schema import Throttle
+from alula.airframes.schema import Battery, Throttle
 from alula.airframes.signals import newtons
 from alula.identify.columns import ColumnMap
 from alula.identify.stand.fit import fit_stand
@@ -125,3 +125,12 @@ def test_real_stands_fit_within_3_percent(shared, pattern, newtons_at_half):
     result = fit_stand(tables, load_airframe("racer"), ColumnMap(), [], StandSettings())
     assert max(result.figures.values()) < 3
     assert newtons(result.airframe, 0.5) == pytest.approx(newtons_at_half, rel=0.06)
+
+
+def test_sag_stays_in_the_curve_of_a_battery_without_resistance(fit):
+    racer = load_airframe("racer")
+    hover = racer.mass * 9.81 / 4
+    pack = Battery(full=16.8, empty=14, reference=15, capacity=1, hover_current=10)
+    log = {"u": SWEEP, "thrust": THRUST, "voltage": 15 - 0.3 * (THRUST - hover)}
+    fitted = fit(log, airframe=racer.model_copy(update={"battery": pack})).airframe
+    assert newtons(fitted, 1.0) == pytest.approx(10, rel=0.03)

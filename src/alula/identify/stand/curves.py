@@ -45,6 +45,19 @@ class Samples(NamedTuple):
         powers, volts = polynomial.polyvander(self.spool[rows], 2), self.voltage[rows]
         return bool(np.std(volts - powers @ np.linalg.lstsq(powers, volts)[0]) > VARIED * volts.mean())
 
+    def sag(self, thrust: float) -> np.ndarray:
+        """Coefficients in throttle of the volts above those at this thrust."""
+        rows = ~np.isnan(self.voltage) & (self.spool > BIN)
+        if rows.sum() < FEWEST_LEVELS:
+            return np.zeros(3)
+        spool = self.spool[rows]
+        trend = np.linalg.lstsq(polynomial.polyvander(spool, 2), self.voltage[rows])[0]
+        trend[0] -= polynomial.polyval(spool[np.abs(self.load[rows] - thrust).argmin()], trend)
+        return trend
+
+    def without(self, sag: np.ndarray) -> Samples:
+        return self._replace(voltage=self.voltage - polynomial.polyval(self.spool, sag))
+
     def basis(self, shape: tuple[int, ...], reference: float | None) -> np.ndarray:
         """A column for each coefficient of a table of this shape."""
         excess = np.nan_to_num(self.voltage - (reference or 0))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from alula.airframes.schema import Airframe, Battery, Throttle
+from alula.airframes.schema import GRAVITY, Airframe, Battery, Throttle
 from alula.airframes.signals import MEANINGS
 from alula.core.errors import InputError
 from alula.identify.columns import ColumnMap
@@ -66,11 +66,13 @@ def fit_stand(
     thrusts, throttles = steady_samples(logs, "thrust", *timing), None
     if thrusts.enough:
         pack = None if signal and signal.compensated else _pack(found, thrusts, prior)
+        sag = _sag_to_keep(found, thrusts, pack, prior)
+        thrusts = thrusts.without(sag)
         curve = fit_curve(thrusts, pack.reference if pack else None)
         if curve is None:
             raise InputError(f"{sources}: thrust does not rise with the command; check columns.thrust, columns.command")
-        _add_thrust(found, curve, thrusts, steady_samples(spare, "thrust", *timing))
-        _add_torque(found, curve, steady_samples(logs, "torque", *timing))
+        _add_thrust(found, curve, thrusts, steady_samples(spare, "thrust", *timing).without(sag))
+        _add_torque(found, curve, steady_samples(logs, "torque", *timing).without(sag))
         throttles = float(thrusts.spool.min()), float(thrusts.spool.max())
         if signal and prior.throttle and signal.signal != prior.throttle.signal:
             found.notes.append(f"The throttle is now {MEANINGS[signal.signal]}, as in the log.")
@@ -158,6 +160,16 @@ def _pack(found: Findings, samples: Samples, prior: Airframe) -> Battery | None:
         "reference": max(reference, cells * 2.6),
     }
     return Battery.parse(volts_of | {key: float(f"{size:.2g}") for key, size in sizes.items()}, "battery")
+
+
+def _sag_to_keep(found: Findings, samples: Samples, pack: Battery | None, prior: Airframe) -> np.ndarray:
+    """A battery without resistance keeps its hover voltage at any throttle, so the curve must hold the sag."""
+    if pack is None or pack.resistance:
+        return np.zeros(3)
+    sag = samples.sag(prior.mass * GRAVITY / len(prior.rotor))
+    if np.abs(sag).max() > 0.01 * pack.reference:
+        found.notes.append("The battery has no resistance, so the curve includes the sag of the stand's supply.")
+    return sag
 
 
 def _add_thrust(found: Findings, curve: Curve, samples: Samples, spare: Samples) -> None:
