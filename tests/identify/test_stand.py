@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from alula import InputError, load_airframe
+from alula.airframes.evidence import Evidence
 from alula.airframes.schema import Battery, Throttle
 from alula.airframes.signals import newtons
 from alula.identify.columns import ColumnMap
@@ -134,3 +135,10 @@ def test_sag_stays_in_the_curve_of_a_battery_without_resistance(fit):
     log = {"u": SWEEP, "thrust": THRUST, "voltage": 15 - 0.3 * (THRUST - hover)}
     fitted = fit(log, airframe=racer.model_copy(update={"battery": pack})).airframe
     assert newtons(fitted, 1.0) == pytest.approx(10, rel=0.03)
+
+
+def test_a_sweep_settles_what_a_flight_left_open_of_the_curve(fit):
+    evidence = Evidence(undetermined=dict.fromkeys(["thrust_level", "thrust_slope", "thrust_idle", "latency"], "fly"))
+    prior = load_airframe("racer").model_copy(update={"fit": evidence})
+    fitted = fit({"u": SWEEP, "thrust": THRUST}, airframe=prior).airframe
+    assert set(fitted.fit.undetermined) == {"latency", "motor.lag", "motor.torque_ratio"}

@@ -13,6 +13,7 @@ from alula.airframes.schema import Airframe
 from alula.airframes.writing import unit_of
 
 DEVIATIONS_90 = 1.645  # each way, for 90% of a normal distribution
+CURVE = ("thrust_level", "thrust_slope", "thrust_idle")  # a flight fit's terms for motor.thrust
 
 
 class Parameter(NamedTuple):
@@ -97,6 +98,7 @@ def with_evidence(
 
 def without_evidence(airframe: Airframe, keys: Sequence[str]) -> Airframe:
     """With nothing said of how well `keys` are known, because their values are being replaced."""
+    keys = [*keys, *CURVE] if "motor.thrust" in keys else keys
     estimates = tuple(key for key in airframe.estimates or () if not any(within(key, whole) for whole in keys))
     evidence = airframe.fit
     if evidence:
