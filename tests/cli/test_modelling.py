@@ -7,6 +7,7 @@ import pytest
 
 from alula import load_airframe
 from alula.cli.main import main
+from alula.runs.identifying import thrust_warnings
 from benchmarks.bench_logs import save, servo_log, stand_log
 
 FRAME = "".join(
@@ -100,3 +101,16 @@ def test_a_motor_key_replaces_the_rotors_own(alula, command, full):
     rotors = load_airframe("new.toml").rotors
     assert [sum(rotor.thrust) for rotor in rotors] == pytest.approx(full, rel=0.01)
     assert not any(rotor.thrust_voltage for rotor in rotors)
+
+
+def test_a_large_move_from_a_measured_curve_is_warned_of(alula):
+    save("stand.csv", SWEEP)
+    alula("identify stand.csv --airframe racer --out stand.toml")
+    stand = load_airframe("stand.toml")
+
+    def flown(full):
+        return stand.model_copy(update={"motor": stand.motor.model_copy(update={"thrust": (0, 0, full)})})
+
+    assert all("wrong mass" in thrust_warnings(stand, flown(full))[0] for full in (6, 12))
+    assert not thrust_warnings(stand, flown(8))
+    assert not thrust_warnings(stand.model_copy(update={"fit": None}), flown(6))

@@ -1,18 +1,22 @@
 """From logs of any kind to an airframe file and its report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from alula.airframes.files import load_airframe
-from alula.airframes.schema import Airframe
+from alula.airframes.schema import GRAVITY, Airframe
+from alula.airframes.signals import convert, convertible, newtons
 from alula.airframes.statics import analyse
 from alula.airframes.writing import to_toml
 from alula.core.errors import InputError
 from alula.identify.columns import ColumnMap
 from alula.identify.fit import Fit, Parameter, without_evidence
 from alula.identify.flight.fit import FlightSettings, fit_flight
+from alula.identify.flight.unknowns import measured_keys
 from alula.identify.kinds import Logs, sort_logs
 from alula.identify.servo.fit import fit_servo
 from alula.identify.stand.fit import fit_stand
@@ -24,6 +28,7 @@ from alula.runs.overrides import assign
 from alula.store.folder import write
 
 Files = str | Path | Sequence[str | Path]
+MOST_SHIFT = 0.25  # of a measured thrust: more than a frame's blockage and a battery's state explain
 
 
 @dataclass(frozen=True)
@@ -89,7 +94,8 @@ def fit_airframe(
     if given.servo:
         fits.append(fit_servo(given.servo, latest(), columns, spare.servo))
     if given.flight:
-        fits.append(fit_flight(given.flight, latest(), columns, spare.flight, flight))
+        flown = fit_flight(given.flight, latest(), columns, spare.flight, flight)
+        fits.append(replace(flown, notes=[*thrust_warnings(latest(), flown.airframe), *flown.notes]))
     _check_flies(fits[-1])
     identified = Identified(tuple(fits), report)
     if out is not None and report:
@@ -97,6 +103,26 @@ def fit_airframe(
         text = to_toml(identified.airframe, [f"Fitted to {names}.", *(note for fit in fits for note in fit.notes)])
         write(report.parent, {report.name: fit_page(fits), Path(out).name: text})
     return identified
+
+
+def thrust_warnings(before: Airframe, after: Airframe) -> list[str]:
+    """A flight scales thrust to carry whatever mass it is told, so a large move from a measured curve is suspect."""
+    if "motor.thrust" not in measured_keys(before):
+        return []
+    throttles, needed = np.linspace(0, 1, 201), after.mass * GRAVITY / len(after.rotor)
+    hover = earlier = float(throttles[np.abs(newtons(after, throttles[:, None]).mean(axis=1) - needed).argmin()])
+    if before.throttle and after.throttle:
+        if not convertible(after.throttle, before.throttle):
+            return []
+        earlier = float(convert(hover, after.throttle, before.throttle))
+    measured, flown = newtons(before, earlier).mean(), newtons(after, hover).mean()
+    if abs(flown - measured) <= MOST_SHIFT * measured:
+        return []
+    return [
+        f"WARNING: at its hover throttle of {hover:.2f}, the flight gives {flown:.3g} N a rotor, in place of the "
+        f"{measured:.3g} N measured before. The likely cause is a wrong mass ({after.mass:g} kg), or a log of "
+        "another vehicle; check both before you train."
+    ]
 
 
 def _paths(files: Files) -> list[Path]:
