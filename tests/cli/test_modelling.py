@@ -75,6 +75,7 @@ def test_nothing_is_overwritten_unasked(alula):
         ("stand.csv --set columns.thrst=1", "did you mean 'thrust'"),
         ("stand.csv --set stand.rotor=1", "did you mean 'stand.rotors'"),
         ("stand.csv --validate servo.csv", "no servo log is being fitted"),
+        ("stand.csv --validate stand.csv", "also being fitted"),
         ("other.csv", "none of its columns (a, b)"),
         ("absent.csv", "No such file"),
     ],

@@ -79,6 +79,7 @@ def fit_airframe(
     prior = airframe if isinstance(airframe, Airframe) else load_airframe(airframe)
     prior, stand, flight = _apply(settings or {}, prior)
     columns = ColumnMap.of(settings or {})
+    _check_apart(_paths(logs), _paths(validate))
     given, spare = (sort_logs(_paths(files), columns) for files in (logs, validate))
     _check_kinds(given, spare)
 
@@ -144,6 +145,13 @@ def _apply(settings: Mapping[str, Any], prior: Airframe) -> tuple[Airframe, Stan
         StandSettings.parse(tables["stand"], "--set", ("stand",)),
         FlightSettings.parse(tables["flight"], "--set", ("flight",)),
     )
+
+
+def _check_apart(logs: list[Path], validate: list[Path]) -> None:
+    fitted = {path.resolve() for path in logs}
+    for path in validate:
+        if path.resolve() in fitted:
+            raise InputError(f"--validate {path}: it is also being fitted; give another log, or leave --validate out")
 
 
 def _check_kinds(given: Logs, spare: Logs) -> None:
