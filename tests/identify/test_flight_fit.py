@@ -9,7 +9,10 @@ from alula import load_airframe
 from alula.airframes.files import parse_airframe
 from alula.airframes.writing import to_toml
 from alula.identify.columns import ColumnMap
+from alula.identify.flight.candidates import Candidates
+from alula.identify.flight.estimation import _on_arbitrary_bound
 from alula.identify.flight.fit import fit_flight
+from alula.identify.flight.unknowns import unknowns_of
 from alula.report.fit import fit_page
 from benchmarks.identify import thrust_error, true_values, truth_of, wrong_guess
 from benchmarks.identify_logs import fly_logs, save_log
@@ -58,6 +61,14 @@ def test_validation_is_the_mean_error_from_every_sample(racer):
         held[name] = np.linalg.norm(values[50:] - values[:-50], axis=1).mean()
     assert racer.fit.validation["hold"] == pytest.approx(held, rel=1e-4)
     assert all(racer.fit.validation["model"][name] < 0.06 * held[name] for name in held)
+
+
+@pytest.mark.parametrize(("asymmetry", "stuck"), [(0.7999, True), (-0.8, True), (0.5, False)])
+def test_only_an_asymmetry_on_its_bound_is_dropped(asymmetry, stuck):
+    candidates = Candidates(TRUTH, 0.43, unknowns_of(TRUTH, 0.43, 0.45, None, []))
+    this = candidates.among(["lag_asymmetry"])
+    found = _on_arbitrary_bound(candidates, np.where(this, asymmetry, candidates.origin))
+    assert found.tolist() == (this & stuck).tolist()
 
 
 def test_the_report_keeps_names_as_text(racer):

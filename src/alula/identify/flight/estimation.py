@@ -11,6 +11,7 @@ from alula.identify.flight.windows import CHECKS
 
 STAGES = (2, 2, 5, CHECKS)  # checks that count: a poor guess soon flies far from the log
 SIGNIFICANT = 2.5  # standard deviations, for an effect to be turned on
+NEAR_BOUND = 0.01  # the search may stop just short of one
 
 
 class Estimate(NamedTuple):
@@ -35,6 +36,9 @@ def estimate(objective: Objective, point: np.ndarray, hidden: np.ndarray) -> Est
     objective.weight *= gain
     point, free, undetermined = _select(candidates, point, slope.scaled(gain), ~hidden)
     point, _ = _refit(objective, point, free, 20, 0.03)
+    if (stuck := free & _on_arbitrary_bound(candidates, point)).any():
+        free = free & ~stuck
+        point, _ = _refit(objective, np.where(stuck, candidates.origin, point), free, 20, 0.03)
     objective.free = free | undetermined | hidden
     return Estimate(point, objective.slope(point), free, undetermined | hidden)
 
@@ -51,6 +55,12 @@ def _refit(
     objective.free = free
     objective.settle(point)
     return descend(objective.slope, objective.candidates.priors, point, free, steps, tolerance)
+
+
+def _on_arbitrary_bound(candidates: Candidates, point: np.ndarray) -> np.ndarray:
+    """A lag's asymmetry that only its bound stops is standing in for something else."""
+    lows, highs = np.array([(prior.low, prior.high) for prior in candidates.priors]).T
+    return candidates.among(["lag_asymmetry"]) & (np.minimum(point - lows, highs - point) < NEAR_BOUND)
 
 
 def _select(
