@@ -6,7 +6,7 @@ import numpy as np
 
 from alula.airframes.schema import Airframe
 from alula.airframes.writing import unit_of
-from alula.identify.fit import Parameter, with_evidence, without_evidence
+from alula.identify.fit import CURVE, Parameter, with_evidence, without_evidence
 from alula.identify.fitting import covariance
 from alula.identify.flight.candidates import tidied
 from alula.identify.flight.estimation import Estimate
@@ -16,7 +16,6 @@ from alula.identify.flight.unknowns import measured_keys
 
 STEP = 1e-5  # of a prior's spread, for a difference
 FILE_KEYS = ("inertia", "latency", "drag", "motor", "aero", "servo")
-CURVE = ("thrust_level", "thrust_slope", "thrust_idle")
 TIMING = ("motor.lag", "latency", "lag_asymmetry")
 TURNING = ("inertia", "inertia_skew", "motor.torque_ratio", "aero.rate_damping", "aero.flapping", "aero.rotor_momentum")
 UNITS = {"thrust_level": "N", "balance": "m", "thrust_tilt": "rad", "joint_zero": "rad", "wind": "m/s"}
