@@ -11,7 +11,8 @@ import numpy as np
 import alula
 
 # Checkpoints follow every update, so that many of the kills land in the middle of a write.
-EAGER = "import alula.runs.training as t, alula.cli.main as cli; t.CHECKPOINT_EVERY = 0; cli.main()"
+EAGER = "import alula.runs.training as t, alula.cli.main as cli; "
+EAGER += "t.CHECKPOINT_EVERY = 0; t.CHECKPOINT_SHARE = 1e9; cli.main()"
 
 
 def main():

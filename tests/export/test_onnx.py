@@ -33,5 +33,5 @@ def test_a_recurrent_pilot_matches_and_survives_bad_input(untrained, scattered, 
 
 def test_without_the_package_it_says_what_to_install(untrained, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(InputError, match=r"alula\[onnx\]"):
+    with pytest.raises(InputError, match=r"pip install .*\[onnx\]"):
         untrained("racer").export("onnx", tmp_path)

@@ -36,6 +36,7 @@ def test_ctrl_c_keeps_a_policy_and_resuming_ends_as_an_unbroken_run(racer, tmp_p
 
 def test_a_full_disk_at_any_write_leaves_a_run_that_loads_and_resumes(racer, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "CHECKPOINT_EVERY", 0.0)
+    monkeypatch.setattr(training, "CHECKPOINT_SHARE", np.inf)
     for room in (1, 0, 2, 3, 9, 10, 11, 12, 13, 200):
         writes = iter(range(room))
 

@@ -21,9 +21,6 @@ class Command(NamedTuple):
     throttle: tuple[Scalar, ...]  # from 0 to 1, in the airframe's order
     joints: tuple[Scalar, ...] = ()  # target angles
 
-    def stacked(self) -> Array:
-        return jnp.stack([*self.throttle, *self.joints])
-
     @staticmethod
     def unstacked(channels: Array, rotors: int) -> Command:
         values = jnp.unstack(channels)

@@ -114,11 +114,8 @@ def _learn(engine: Engine, saver: Saver, progress: Progress) -> Checkpoint:
     cluster.wait()
     if not state.done:
         saver.begin(state.best)
-    state, saver.logged, due = (
-        state.holding(engine.place(state.learning)),
-        state.done,
-        time.monotonic() + CHECKPOINT_EVERY,
-    )
+    state, saver.logged = state.holding(engine.place(state.learning)), state.done
+    due = time.monotonic() + CHECKPOINT_EVERY
     try:
         for index in range(state.done, engine.updates):
             learning, figures = engine.update(state.learning, index)
