@@ -10,7 +10,7 @@ from alula.report.page import render
 
 def test_a_name_stays_text(racer):
     name = "</script><img src=x onerror=alert(1)>"
-    page = render(racer.evaluation, racer.recipe.airframe.model_copy(update={"name": name}), 100, racer.curves, "")
+    page = render(racer.evaluation, (racer.recipe.airframe.model_copy(update={"name": name}), 100), racer.curves, "")
     assert name not in page and "&lt;img src=x" in page
 
 
@@ -27,5 +27,5 @@ def test_the_page_draws_itself_with_no_network(beetle, tmp_path):
     drawn = subprocess.run(
         [browser, *flags, "--dump-dom", page.as_uri()], capture_output=True, text=True, timeout=120
     ).stdout
-    assert drawn.count('class="js-plotly-plot"') == 6
+    assert drawn.count('class="js-plotly-plot"') == 7
     assert re.search(r'<output id="clock">[\d.]+ s', drawn)

@@ -45,7 +45,9 @@ class Engine:
 
     def update(self, learning: Learning, index: int) -> tuple[Learning, Figures]:
         """The update after `index` others."""
-        return _update(self._learner, learning, self._keys, np.uint32(index), mesh=self._mesh)
+        after, figures = _update(self._learner, learning, self._keys, np.uint32(index), mesh=self._mesh)
+        # JAX 0.10 hands an empty array back unsharded, which the next update would refuse.
+        return jax.tree.map(lambda new, old: new if new.size else old, after, learning), figures
 
     def _place(self, tree: Any, layout: Any) -> Any:
         def place(leaf: Any, spec: PartitionSpec) -> Any:
