@@ -27,5 +27,5 @@ def test_the_page_draws_itself_with_no_network(beetle, tmp_path):
     drawn = subprocess.run(
         [browser, *flags, "--dump-dom", page.as_uri()], capture_output=True, text=True, timeout=120
     ).stdout
-    assert drawn.count('class="js-plotly-plot"') == 7
+    assert drawn.count('class="js-plotly-plot"') == 8
     assert re.search(r'<output id="clock">[\d.]+ s', drawn)
