@@ -21,6 +21,7 @@ from alula.physics.vehicle import Vehicle
 from alula.sensors.estimate import Estimate
 
 BELIEVED = 1.35  # a fitted pack spans only its logged voltages, so a fresh one may lie well beyond it
+REFINEMENTS = 3  # of the thrust curve's inverse
 
 
 class Acceleration(NamedTuple):
@@ -110,14 +111,27 @@ class Actuators(NamedTuple):
         """Throttles that close `share` of the way to these thrusts in one step, however slow the rotors."""
 
         def one(motor: Motor, bend: Scalar, drive: Drive, thrust: Scalar) -> Scalar:
-            # The curve is inverted only roughly. Taking a difference makes the resting point exact anyway.
-            scale = 1 / (drive.most - drive.least)
-            wanted, now = (jnp.sqrt(at_least((at - drive.least) * scale, 0.0) + 0.01) for at in (thrust, drive.thrust))
-            gap = (wanted - now) * (1 + bend * (wanted + now - 1))
+            gap = _gap(bend, drive, thrust)
             lead = share / (1 - jnp.where(gap > 0, motor.rise.left, motor.fall.left))
             return clip(drive.spool + gap * lead, 0.0, 1.0)
 
         return tuple(map(one, self.motors, self.bends, drives, thrusts))
 
+    def steady(self, thrusts: Sequence[Scalar], estimate: Estimate) -> tuple[Scalar, ...]:
+        """Throttles at which the rotors settle on these thrusts."""
+        spools = self.hover
+        for _ in range(REFINEMENTS):
+            drives = self.predict(spools, estimate.joints, estimate)
+            gaps = map(_gap, self.bends, drives, thrusts)
+            spools = tuple(clip(spool + gap, 0.0, 1.0) for spool, gap in zip(spools, gaps, strict=True))
+        return spools
+
     def spin(self, drives: Sequence[Drive], throttle: Sequence[Scalar]) -> tuple[Scalar, ...]:
         return tuple(m.spin(d.spool, u)[0] for m, d, u in zip(self.motors, drives, throttle, strict=True))
+
+
+def _gap(bend: Scalar, drive: Drive, thrust: Scalar) -> Scalar:
+    """From the drive's spool to that of `thrust`. The curve is inverted only roughly, but no gap is exactly none."""
+    scale = 1 / (drive.most - drive.least)
+    wanted, now = (jnp.sqrt(at_least((at - drive.least) * scale, 0.0) + 0.01) for at in (thrust, drive.thrust))
+    return (wanted - now) * (1 + bend * (wanted + now - 1))

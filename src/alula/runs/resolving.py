@@ -147,8 +147,8 @@ def _choose(table: dict[str, Any], source: str) -> dict[str, tuple[Any, Source |
         why = "takes its network from its interface" if flies else "is not a flight task"
         raise InputError(": ".join(filter(None, [source, f"{task.__name__} {why}, so leave out the {min(foreign)}"])))
     if flies:
-        chosen["interface"] = find("interface", FLIGHT["interface"])
-    return chosen | {"learner": find("learner", "apg" if task.differentiable else "ppo")}
+        chosen["interface"] = find("interface", (FLIGHT | task.usual)["interface"])
+    return chosen | {"learner": find("learner", task.usual.get("learner", "apg" if task.differentiable else "ppo"))}
 
 
 def _learner_defaults(table: Mapping[str, Any], chosen: Mapping[str, tuple[Any, Any]]) -> dict[str, Any]:
@@ -194,9 +194,11 @@ def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -
     table = Outline.parse(table, source).model_dump(exclude_none=True)
     chosen = _choose(table, source)
     types = {kind: _settings_type(found) for kind, (found, _) in chosen.items()}
+    usual = FLIGHT | chosen["task"][0].usual
+    table["check"] = usual.get("check", {}) | table["check"]
     if "interface" in chosen:
         types |= {"check": CheckSettings, "airframe": Airframe}
-        if not isinstance(airframe := table.get("airframe", FLIGHT["airframe"]), dict):
+        if not isinstance(airframe := table.get("airframe", usual["airframe"]), dict):
             table["airframe"] = load_airframe(str(airframe)).model_dump(mode="json", exclude_none=True)
     else:
         types |= {"network": NetworkSettings, "check": ScoreSettings}
