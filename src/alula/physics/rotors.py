@@ -52,6 +52,12 @@ class Motor(NamedTuple):
             thrust = polynomial([polynomial(curve, spool) for curve in self.curves], excess_voltage)
         return thrust + self.stray.at(spool) if self.stray else thrust
 
+    def times(self, factor: Scalar) -> Motor:
+        """With this many times the thrust."""
+        curves = tuple(tuple(coefficient * factor for coefficient in curve) for curve in self.curves)
+        stray = self.stray and self.stray._replace(below=self.stray.below * factor, above=self.stray.above * factor)
+        return self._replace(curves=curves, stray=stray)
+
     def spin(self, spool: Scalar, throttle: Scalar) -> tuple[Scalar, Scalar]:
         """The spool after one step, and its average over the step."""
         gap = spool - throttle

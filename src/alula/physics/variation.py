@@ -61,8 +61,7 @@ def vary(vehicle: Vehicle, change: Change, spread: dict[str, Scalar], dice: Dice
     """The vehicle after `change`, and at random within `spread`, whose keys are `Randomization`'s."""
     if vehicle.doubt:
         vehicle = _within_doubt(vehicle, vehicle.doubt, spread["uncertainty"], dice)
-    arm = total(rotor.position.norm() for rotor in vehicle.rotors) / len(vehicle.rotors)
-    centre = dice.cube() * (spread["balance"] * arm)
+    centre = dice.cube() * (spread["balance"] * vehicle.arm)
     torque, lag = change.torque * dice.factor(spread["torque"]), change.rotor_lag * dice.factor(spread["lag"])
     drag = change.drag * dice.factor(spread["drag"])
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from alula.airframes import schema
 from alula.airframes.schema import GRAVITY, Airframe, unit
-from alula.core.spatial import Scalar, Vec
+from alula.core.spatial import Scalar, Vec, total
 from alula.physics.aero import Aero
 from alula.physics.battery import Battery
 from alula.physics.body import Inertia, Symmetric
@@ -85,6 +86,20 @@ class Vehicle(NamedTuple):
     @property
     def joints(self) -> int:
         return sum(rotor.tilt_axis is not None for rotor in self.rotors)
+
+    @property
+    def arm(self) -> Scalar:
+        """The rotors' mean distance from the centre of mass."""
+        return total(rotor.position.norm() for rotor in self.rotors) / len(self.rotors)
+
+    @property
+    def feels_wind(self) -> bool:
+        return self.aero is not None and self.aero.feels_wind
+
+    def with_thrusts(self, factors: Sequence[Scalar]) -> Vehicle:
+        """With each rotor's thrust, and so its torque, times its factor."""
+        pairs = zip(self.rotors, factors, strict=True)
+        return self._replace(rotors=tuple(rotor._replace(motor=rotor.motor.times(factor)) for rotor, factor in pairs))
 
 
 def _rotor(airframe: Airframe, rotor: schema.Rotor, dt: float) -> Rotor:

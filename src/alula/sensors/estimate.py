@@ -56,6 +56,17 @@ class Errors(NamedTuple):
     def plus(self, other: Errors) -> Errors:
         return Errors(*map(Vec.__add__, self, other))
 
+    def times(self, factor: Scalar) -> Errors:
+        return Errors(*(error * factor for error in self))
+
+    def added_to(self, estimate: Estimate) -> Estimate:
+        return estimate._replace(
+            position=estimate.position + self.position,
+            velocity=estimate.velocity + self.velocity,
+            attitude=estimate.attitude.turned(self.attitude),
+            rates=estimate.rates + self.rates,
+        )
+
 
 class Estimator(NamedTuple):
     noise: tuple[Scalar, ...] | None
@@ -81,11 +92,7 @@ class Estimator(NamedTuple):
         return Errors.of(self.bias, [part.smooth * 2**0.5 for part in bias]) if self.bias else None
 
     def estimate(self, flight: Flight, bias: Bias, noise: Sequence[Scalar], glitch: Errors | None) -> Estimate:
-        position, velocity, attitude, rates = flight.body
-        terms = [Errors.of(self.noise, noise) if self.noise else None, self.offset(bias), glitch]
-        if any(terms):
-            error = reduce(Errors.plus, filter(None, terms))
-            position, velocity, rates = (position + error.position, velocity + error.velocity, rates + error.rates)
-            attitude = attitude.turned(error.attitude)
         voltage = flight.charge.voltage if flight.charge else 0.0
-        return Estimate(position, velocity, attitude, rates, tuple(j.angle for j in flight.joints), voltage)
+        truth = Estimate(*flight.body, tuple(joint.angle for joint in flight.joints), voltage)
+        terms = [Errors.of(self.noise, noise) if self.noise else None, self.offset(bias), glitch]
+        return reduce(Errors.plus, filter(None, terms)).added_to(truth) if any(terms) else truth

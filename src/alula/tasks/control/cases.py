@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -17,6 +18,7 @@ from alula.pilots.handling import Handling
 from alula.tasks.control.path import Path
 
 CRUISE_HEIGHT = 40.0  # m: room to recover from any throw
+TRAINING_JITTER = 0.02  # s
 TOP_PACE = 2.0  # rad/s, round a figure-eight of at most 2 × 1 m
 
 
@@ -101,3 +103,15 @@ def draw_body(case: Case, path: Path, handling: Handling, lie: Quat, dice: Dice)
         attitude=attitude,
         rates=dice.direction() * up_to(case.spin),
     )
+
+
+def training_cases(handling: Handling) -> Case:
+    """A row for each equally likely kind of episode."""
+    calm = Case(force=0.15, wind=5.0, payload=most_payload(handling, 0.15), jitter=TRAINING_JITTER, pose=0.5)
+    near = calm._replace(distance=0.5, turn=0.5, tilt=0.4, speed=0.7, spin=0.7, idle=0.3, pose=1.2)
+    moving = calm._replace(motion=1.2, improvise=1.0)
+    jump = near._replace(distance=8.0, turn=np.pi)
+    throw = near._replace(tilt=1.8, speed=3.5, spin=3.5, idle=1.0, turn=np.pi)
+    level = [calm._replace(pose=0.0), near, moving, moving._replace(pose=0.0), jump, throw]
+    cases = level + [case._replace(pose=np.pi) for case in (calm, near, moving, moving)]
+    return jax.tree.map(lambda *rows: np.array(rows), *cases)

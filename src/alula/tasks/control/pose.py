@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from math import ceil
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import equinox as eqx
 import jax
@@ -19,50 +19,31 @@ from alula.core.batch import stack
 from alula.core.chance import Dice
 from alula.core.errors import lookup
 from alula.core.policy import Policy
-from alula.core.settings import NonNegative, Settings
-from alula.core.spatial import ZERO, Scalar, Vec, at_least, at_most, total
+from alula.core.settings import Settings
+from alula.core.spatial import ZERO, Scalar, Vec, at_least
 from alula.core.task import Actions, Outcome, Task, View, World, as_arrays
 from alula.physics import latency
 from alula.physics.body import Body
 from alula.physics.flight import Command, Flight, Surroundings, fly
-from alula.physics.ground import Ground
 from alula.physics.servos import Joint
 from alula.physics.variation import Randomization, vary
 from alula.physics.vehicle import Vehicle
 from alula.physics.wind import Gusts, Wind
 from alula.pilots.actuators import Actuators
-from alula.pilots.handling import TOP_SPEED, TOP_YAW_RATE, Handling
-from alula.pilots.loops import approach
+from alula.pilots.handling import Handling
 from alula.pilots.pilot import Interface, Setpoint
-from alula.sensors.estimate import QUALITIES, Bias, Errors, Estimate, EstimateQuality, Estimator
-from alula.tasks.control.cases import Case, draw_body, draw_ground, draw_path, most_payload
-from alula.tasks.control.path import Path
+from alula.sensors.estimate import QUALITIES, Errors, Estimate, EstimateQuality, Estimator
+from alula.tasks.control.cases import TRAINING_JITTER, Case, draw_body, draw_ground, draw_path, training_cases
+from alula.tasks.control.conditions.condition import Condition
+from alula.tasks.control.conditions.table import Conditions
+from alula.tasks.control.episode import Episode, State
+from alula.tasks.control.rewards import Weights, costs
 
 LOST = 35.0  # m from the setpoint
 TUMBLING = 40.0  # rad/s
 GLITCH = (1.0, 1.3)  # s: when the estimate jumps away, and back
 GLITCH_SIZES = (0.5, 0.5, 0.1, 0.0)  # m, m/s, rad, rad/s
 SPARE_LATENCY = 0.1  # s that the model has room to add
-TRAINING_JITTER = 0.02  # s
-
-
-class Weights(Settings):
-    """Of the reward's terms, per step."""
-
-    alive: NonNegative = 6.0
-    """Above the costs of any sound flight, so that no learner gains by crashing early."""
-    position: NonNegative = 1.0
-    """On the logarithm of the distance, so that the last centimetres count."""
-    attitude: NonNegative = 1.0
-    """The same for the error of attitude, or of heading."""
-    velocity: NonNegative = 0.3
-    """Per m/s from a speed at which the vehicle can still stop at the setpoint."""
-    rates: NonNegative = 0.2
-    """Per rad/s from rates at which the vehicle can still stop at the setpoint."""
-    throttle: NonNegative = 4.0
-    """On the mean square of the throttles' change in a step."""
-    joints: NonNegative = 2.0
-    """The same for the joints' targets."""
 
 
 def _named_quality(quality: Any) -> Any:
@@ -77,28 +58,8 @@ class PoseSettings(Settings):
     estimate: Annotated[EstimateQuality, BeforeValidator(_named_quality)] = EstimateQuality()
     """'mocap', 'outdoor', 'perfect', or a table."""
     randomization: Randomization = Randomization()
+    conditions: Conditions = Conditions()
     reward: Weights = Weights()
-
-
-class Episode(NamedTuple):
-    vehicle: Vehicle
-    taps: tuple[Array, ...]
-    path: Path
-    force: Vec
-    wind: Wind | None
-    ground: Ground | None
-    glitch: Errors | None
-    drift: Scalar
-    duration: Scalar
-
-
-class State(NamedTuple):
-    steps: Scalar
-    flight: Flight
-    memory: Any
-    sent: tuple[Command, ...]  # the newest first
-    gusts: Gusts | None
-    bias: Bias
 
 
 class Pose(Task[Episode, State]):
@@ -126,6 +87,7 @@ class Pose(Task[Episode, State]):
     duration: Scalar
     depths: tuple[int, int] = eqx.field(static=True)  # of the latency line, in training and in full
     full: bool = eqx.field(static=True, default=True)  # with ground and glitches
+    conditions: dict[str, Condition] = eqx.field(default_factory=dict)  # those that are on
 
     @classmethod
     def of(
@@ -133,7 +95,7 @@ class Pose(Task[Episode, State]):
     ) -> Self:
         """The task for `airframe`. Another vehicle with as many rotors and joints may be `flown` in its place."""
         dt, statics, flown = 1 / settings.rate, analyse(airframe), flown or airframe
-        handling = Handling.of(airframe, statics, dt)
+        handling, vehicle = Handling.of(airframe, statics, dt), Vehicle.of(flown, dt)
         # A frame with little thrust to spare cannot also be heavy, weak and out of balance.
         slack = min(1.0, statics.headroom - 1)
         spread = {
@@ -146,15 +108,16 @@ class Pose(Task[Episode, State]):
         return as_arrays(
             cls(
                 interface=interface,
-                vehicle=Vehicle.of(flown, dt),
+                vehicle=vehicle,
                 handling=handling,
                 hover=Actuators.of(airframe, statics, dt).hovering(),
                 estimator=Estimator.of(settings.estimate, dt),
                 spread=spread,
                 weights=dict(settings.reward),
-                curriculum=_curriculum(handling),
+                curriculum=training_cases(handling),
                 duration=settings.duration,
                 depths=(short, long),
+                conditions=settings.conditions.on(flown.name, vehicle, handling),
             )
         )
 
@@ -167,8 +130,13 @@ class Pose(Task[Episode, State]):
         return self.estimator.noise_size + 3 * self._windy
 
     @property
+    def airborne(self) -> bool:
+        """Whether its episodes make sense only in the air."""
+        return self.interface.airborne or bool(self.conditions)
+
+    @property
     def _windy(self) -> bool:
-        return self.vehicle.aero is not None and self.vehicle.aero.feels_wind
+        return self.vehicle.feels_wind
 
     def policy(self, rng: np.random.Generator) -> Policy:
         return self.interface.policy(rng)
@@ -208,6 +176,7 @@ class Pose(Task[Episode, State]):
             glitch=glitch if self.full else None,
             drift=case.drift,
             duration=self.duration * dice.factor(0.5),
+            effects={},
         )
 
         running = jnp.where(case.height > 0, 1 - case.idle * dice.uniform(0.0, 1.0), 0.0)
@@ -224,6 +193,9 @@ class Pose(Task[Episode, State]):
         bias = self.estimator.draw_bias(dice)
         if offset := self.estimator.offset(bias):  # setpoints are given in the estimate's frame
             episode = episode._replace(path=path._replace(centre=(path.centre + offset.position).raised(-case.below)))
+        for name, condition in self.conditions.items():
+            effect = condition.draw(vehicle, dice)
+            episode = episode._replace(wind=effect.weather(episode.wind), effects=episode.effects | {name: effect})
         return World(episode, State(0.0, flight, self.interface.reset(), sent, gusts, bias))
 
     def sense(self, world: World[Episode, State], noise: Array) -> tuple[Estimate, Setpoint]:
@@ -231,9 +203,11 @@ class Pose(Task[Episode, State]):
         episode, state = world
         time, glitch = state.steps * self.vehicle.dt, episode.glitch
         if glitch:
-            on = jnp.where((time > GLITCH[0]) & (time < GLITCH[1]), 1.0, 0.0)
-            glitch = Errors(*(error * on for error in glitch))
-        return self.estimator.estimate(state.flight, state.bias, jnp.unstack(noise), glitch), episode.path.at(time)
+            glitch = glitch.times(jnp.where((time > GLITCH[0]) & (time < GLITCH[1]), 1.0, 0.0))
+        estimate = self.estimator.estimate(state.flight, state.bias, jnp.unstack(noise), glitch)
+        for effect in episode.effects.values():
+            estimate = effect.estimate(estimate, episode.moment(state))
+        return estimate, episode.path.at(time)
 
     def observe(self, world: World[Episode, State], noise: Array) -> View:
         episode, body, (estimate, setpoint) = world.episode, world.state.flight.body, self.sense(world, noise)
@@ -242,6 +216,7 @@ class Pose(Task[Episode, State]):
             *(setpoint.position - body.position) * 0.3,
             *body.velocity * 0.5,
             *episode.force * (1 / self.vehicle.hover_thrust),
+            *(value for effect in episode.effects.values() for value in effect.hidden(episode.moment(world.state))),
         ]
         critic = stack([*jnp.unstack(observation), *hidden])
         return View({"actor": observation, "critic": critic, "teacher": critic}, (plan, setpoint))
@@ -252,8 +227,7 @@ class Pose(Task[Episode, State]):
         memory, command = self.interface.act(plan, action)
         sent, arrived = latency.delay(state.sent, command, episode.taps)
         gusts = wind.stir(state.gusts, Vec(*draws[-3:])) if wind and state.gusts else None
-        around = Surroundings(wind.velocity(gusts) if wind and gusts else None, episode.force, episode.ground)
-        flight = fly(vehicle, state.flight, arrived, around)
+        flight = self.fly(*episode.plant(state._replace(gusts=gusts), arrived))
         bias = self.estimator.wander(state.bias, draws[: self.estimator.noise_size], episode.drift)
         after = State(state.steps + 1, flight, memory, sent, gusts, bias)
 
@@ -266,6 +240,10 @@ class Pose(Task[Episode, State]):
         rewards = self.rewards(body, setpoint, miss, angle, jax.tree.map(jnp.subtract, command, state.sent[0]))
         metrics: dict[str, Scalar] = {"position_error": miss.norm(), "attitude_error": angle.norm()}
         return after, Outcome(rewards, failed, after.steps * vehicle.dt >= episode.duration, metrics)
+
+    def fly(self, vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings) -> Flight:
+        """One step of the flight model."""
+        return fly(vehicle, flight, command, around)
 
     def sees_only_what_is_on_board(self) -> bool:
         """False if a subclass has changed the policy's observation here, instead of in the interface."""
@@ -300,38 +278,10 @@ class Pose(Task[Episode, State]):
         return target - position, (attitude.inverse() @ goal.attitude).log()
 
     def rewards(self, body: Body, goal: Setpoint, miss: Vec, angle: Vec, change: Command) -> dict[str, Scalar]:
-        # A training window is shorter than a long jump, so the speed on the way is rewarded as well.
-        handling, distance, turn = self.handling, miss.norm(0.003), angle.norm(0.01)
-        velocity = (miss * approach(distance, 2.0, handling.brake)).limit(TOP_SPEED) + goal.velocity
-        rates = (angle * approach(turn, 2.0, handling.yaw_brake)).limit(at_most(handling.turn_rate, TOP_YAW_RATE))
-        steady = Vec(0.25, 0.25, 1.0) if handling.reach is None else 1.0  # a frame that leans must tilt to move
-        costs = {
-            "position": 0.7 * jnp.log1p(distance / 0.1),
-            "velocity": (velocity - body.velocity).norm(0.05),
-            "attitude": 0.3 * jnp.log1p(turn / 0.1),
-            "rates": ((rates + goal.rates - body.rates) * steady).norm(0.2),
-            "throttle": _mean_square(change.throttle),
-            "joints": _mean_square(change.joints),
-        }
-        return {"alive": self.weights["alive"]} | {name: -self.weights[name] * cost for name, cost in costs.items()}
+        terms = costs(self.handling, body, goal, miss, angle, change)
+        return {"alive": self.weights["alive"]} | {name: -self.weights[name] * cost for name, cost in terms.items()}
 
 
 def _advanced(setpoint: Setpoint, dt: Scalar) -> Setpoint:
     position = setpoint.position + (setpoint.velocity + setpoint.acceleration * (dt / 2)) * dt
     return setpoint._replace(position=position, attitude=setpoint.attitude.turned(setpoint.rates * dt))
-
-
-def _mean_square(changes: tuple[Scalar, ...]) -> Scalar:
-    """Each counts for no more than 0.1: a joint that unwinds moves a whole turn at once."""
-    return total(at_most(change * change, 0.1) for change in changes) / len(changes) if changes else 0.0
-
-
-def _curriculum(handling: Handling) -> Case:
-    calm = Case(force=0.15, wind=5.0, payload=most_payload(handling, 0.15), jitter=TRAINING_JITTER, pose=0.5)
-    near = calm._replace(distance=0.5, turn=0.5, tilt=0.4, speed=0.7, spin=0.7, idle=0.3, pose=1.2)
-    moving = calm._replace(motion=1.2, improvise=1.0)
-    jump = near._replace(distance=8.0, turn=np.pi)
-    throw = near._replace(tilt=1.8, speed=3.5, spin=3.5, idle=1.0, turn=np.pi)
-    level = [calm._replace(pose=0.0), near, moving, moving._replace(pose=0.0), jump, throw]
-    cases = level + [case._replace(pose=np.pi) for case in (calm, near, moving, moving)]
-    return jax.tree.map(lambda *rows: np.array(rows), *cases)
