@@ -49,6 +49,8 @@ class Case(NamedTuple):
     drift: Scalar = 1.0  # 0 holds the estimate's bias still
     below: Scalar = 0.0  # m by which the setpoint is lowered, under an estimate with bias
     spread: Scalar = 1.0  # share of the randomization that applies
+    chance: Scalar = 1.0  # times that of each condition that is on
+    later: Scalar = 0.0  # s added to their onsets
     change: Change = Change()
 
 

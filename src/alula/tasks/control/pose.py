@@ -194,7 +194,7 @@ class Pose(Task[Episode, State]):
         if offset := self.estimator.offset(bias):  # setpoints are given in the estimate's frame
             episode = episode._replace(path=path._replace(centre=(path.centre + offset.position).raised(-case.below)))
         for name, condition in self.conditions.items():
-            effect = condition.draw(vehicle, dice)
+            effect = condition.for_case(case.chance, case.later).draw(vehicle, dice)
             episode = episode._replace(wind=effect.weather(episode.wind), effects=episode.effects | {name: effect})
         return World(episode, State(0.0, flight, self.interface.reset(), sent, gusts, bias))
 
@@ -223,23 +223,26 @@ class Pose(Task[Episode, State]):
 
     def step(self, world: World[Episode, State], context: Any, action: Array, noise: Array) -> tuple[State, Outcome]:
         (episode, state), (plan, setpoint) = world, context
-        vehicle, wind, draws = episode.vehicle, episode.wind, jnp.unstack(noise)
+        wind, draws = episode.wind, jnp.unstack(noise)
         memory, command = self.interface.act(plan, action)
         sent, arrived = latency.delay(state.sent, command, episode.taps)
         gusts = wind.stir(state.gusts, Vec(*draws[-3:])) if wind and state.gusts else None
         flight = self.fly(*episode.plant(state._replace(gusts=gusts), arrived))
         bias = self.estimator.wander(state.bias, draws[: self.estimator.noise_size], episode.drift)
         after = State(state.steps + 1, flight, memory, sent, gusts, bias)
+        return after, self.judge(world, after, setpoint)
 
-        body = flight.body
-        miss, angle = self._errors(after, _advanced(setpoint, vehicle.dt), episode)
+    def judge(self, world: World[Episode, State], after: State, setpoint: Setpoint) -> Outcome:
+        """Of the step from `world` to `after`, whichever simulator took it."""
+        (episode, state), vehicle, body, command = world, world.episode.vehicle, after.flight.body, after.sent[0]
+        miss, angle = self.errors(after, _advanced(setpoint, vehicle.dt), episode)
         # Written so that a NaN fails too.
         failed = ~((miss.norm() < LOST) & (body.rates.norm() < TUMBLING))
         if episode.ground:
             failed |= episode.ground.struck(body, vehicle.gear, vehicle.dt)
         rewards = self.rewards(body, setpoint, miss, angle, jax.tree.map(jnp.subtract, command, state.sent[0]))
         metrics: dict[str, Scalar] = {"position_error": miss.norm(), "attitude_error": angle.norm()}
-        return after, Outcome(rewards, failed, after.steps * vehicle.dt >= episode.duration, metrics)
+        return Outcome(rewards, failed, after.steps * vehicle.dt >= episode.duration, metrics)
 
     def fly(self, vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings) -> Flight:
         """One step of the flight model."""
@@ -266,7 +269,7 @@ class Pose(Task[Episode, State]):
         target = goal.position - offset.position if offset else goal.position
         return flight.body, [joint.angle for joint in flight.joints], target
 
-    def _errors(self, state: State, goal: Setpoint, episode: Episode) -> tuple[Vec, Vec]:
+    def errors(self, state: State, goal: Setpoint, episode: Episode) -> tuple[Vec, Vec]:
         """The way to the goal, and the turn to it. No pilot can see its estimate's bias, so that is left out."""
         (position, _, attitude, _), target = state.flight.body, goal.position
         if offset := self.estimator.offset(state.bias):

@@ -95,6 +95,9 @@ class Condition(Settings):
     @abstractmethod
     def draw(self, vehicle: Vehicle, dice: Dice) -> Effect: ...
 
+    def for_case(self, chance: Scalar, later: Scalar) -> Self:
+        return self.model_copy(update={"chance": self.chance * chance, "onset": [at + later for at in self.onset]})
+
     def draw_onset(self, dice: Dice) -> Array:
         return jnp.where(dice.uniform(0.0, 1.0) < self.chance, dice.uniform(*self.onset), NEVER)
 

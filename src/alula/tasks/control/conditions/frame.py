@@ -94,11 +94,9 @@ class StuckServo(Condition):
     """Which, counting from 1; 0 for any."""
 
     def objection(self, vehicle: Vehicle, handling: Handling) -> str | None:
-        if not vehicle.joints:
+        if not (count := vehicle.joints):
             return "has no servo"
-        return (
-            f"has {vehicle.joints} servos, and none of number {self.number}" if self.number > vehicle.joints else None
-        )
+        return f"has {count} servos, and none of number {self.number}" if self.number > count else None
 
     def draw(self, vehicle: Vehicle, dice: Dice) -> Jam:
         return Jam(self.draw_onset(dice), draw_one(vehicle.joints, dice, self.number))
