@@ -1,6 +1,7 @@
 """Flying a policy through given cases, on the full model, and keeping what happened."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import jax
@@ -8,10 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from alula.core import noise
+from alula.assess.scripts import Script, Scripted
+from alula.core import devices, noise
 from alula.core.chance import Dice
 from alula.core.policy import Policy
 from alula.core.rollout import Worlds, pack, rollout
+from alula.core.spatial import at_least, total
 from alula.core.task import Outcome, View, World
 from alula.core.traces import stored_jit
 from alula.tasks.control.cases import Case
@@ -26,6 +29,7 @@ STREAM = 1
 class Trial(NamedTuple):
     case: Case
     seconds: float
+    script: Script | None = None  # of the trials that are flown together, all have one or none has
 
 
 class Track(NamedTuple):
@@ -34,6 +38,8 @@ class Track(NamedTuple):
     failed: np.ndarray
     position_error: np.ndarray
     attitude_error: np.ndarray
+    chatter: np.ndarray  # the mean square of the throttles' change
+    power: np.ndarray  # over that in hover, by momentum theory
     setpoint: np.ndarray
     position: np.ndarray
     attitude: np.ndarray
@@ -41,46 +47,123 @@ class Track(NamedTuple):
 
     @staticmethod
     def of(rows: np.ndarray) -> "Track":
-        return Track(rows[:, 0] > 0, rows[:, 1], rows[:, 2], rows[:, 3:6], rows[:, 6:9], rows[:, 9:13], rows[:, 13:])
+        return Track(rows[:, 0] > 0, *rows.T[1:5], rows[:, 5:8], rows[:, 8:11], rows[:, 11:15], rows[:, 15:])
+
+    def cut(self, steps: slice) -> "Track":
+        return Track(*(column[steps].copy() for column in self))
+
+    @property
+    def flown(self) -> int:
+        """How many steps came before a failure; at least one."""
+        return max(1, int(self.failed.argmax())) if self.failed.any() else len(self.failed)
 
 
-def fly(task: Pose, policy: Policy, trials: Sequence[Trial], seed: int) -> Iterator[tuple[int, Track]]:
-    """Each trial's index and track, the longest first. The same seed gives every policy the same episodes."""
+class Batch(NamedTuple):
+    """Episodes that are flown together, a lane for each. Lanes that are left over have no steps."""
+
+    worlds: Worlds
+    keys: np.ndarray
+    steps: np.ndarray
+    scripts: list[Script]
+
+    def cues(self, first: int) -> np.ndarray | None:
+        """For `STEPS` steps, with the lanes last."""
+        if not self.scripts:
+            return None
+        cues = np.stack([script.cues(first, STEPS) for script in self.scripts], axis=-1, dtype=np.float32)
+        return cues[..., np.arange(len(self.steps)) % len(self.scripts)]
+
+
+# From a batch to its tracks' rows, by step, column and lane.
+Flier = Callable[[Batch], np.ndarray]
+
+
+def fly(
+    task: Pose, policy: Policy, trials: Sequence[Trial | None], seed: int, flier: Flier | None = None
+) -> Iterator[tuple[int, Track]]:
+    """Each trial's index and track, the longest first; in our own model, unless there is another `flier`.
+
+    An episode follows from the seed and its index alone, whatever the policy, the simulator and the other trials.
+    """
     # So few worlds for so many steps fly sooner on a CPU than on a GPU, which is then free to train.
     task, policy = jax.device_put((task, policy), jax.local_devices(backend="cpu")[0])
-    rng = np.random.default_rng([seed, STREAM])
-    steps = [round(trial.seconds / float(task.vehicle.dt)) for trial in trials]
-    order = sorted(range(len(trials)), key=lambda index: -steps[index])
-    for first in range(0, len(order), LANES):
-        batch = order[first : first + LANES]
-        cases = [trials[index].case for index in np.resize(batch, LANES)]
-        columns = np.array([[*case[:-1], *case.change] for case in cases], np.float32).T
-        keys = rng.integers(2**32, size=(1 + -(-steps[batch[0]] // STEPS), 2), dtype=np.uint32)
-        worlds, chunks = (
-            _start(task, jax.tree.unflatten(jax.tree.structure(Case()), columns), keys[0], hidden=policy.hidden_size),
-            [],
-        )
-        for key in keys[1:]:
-            worlds, chunk = _advance(task, policy, worlds, key)
-            chunks.append(chunk)
-        rows = np.concatenate(chunks)
-        for lane, index in enumerate(batch):
-            yield index, Track.of(rows[: steps[index], :, lane])
+    keys = np.random.default_rng([seed, STREAM]).integers(2**32, size=(len(trials), 2, 2), dtype=np.uint32)
+    chosen = {index: trial for index, trial in enumerate(trials) if trial}
+    steps = {index: round(trial.seconds / float(task.vehicle.dt)) for index, trial in chosen.items()}
+    order = sorted(chosen, key=lambda index: -steps[index])
+    lanes = LANES if flier or task.interface.exports else 1  # a solver is too slow for a lane to be wasted
+
+    def tracks(first: int) -> list[tuple[int, Track]]:
+        indices = order[first : first + lanes]
+        filled, scripts = np.resize(indices, lanes), [script for i in indices if (script := chosen[i].script)]
+        columns = np.array([[*chosen[i].case[:-1], *chosen[i].case.change] for i in filled], np.float32).T
+        cases, lengths = jax.tree.structure(Case()).unflatten(columns), [steps[index] for index in indices]
+        worlds = _start(task, cases, keys[filled, 0], hidden=policy.hidden_size, scripted=bool(scripts))
+        batch = Batch(worlds, keys[filled, 1], np.pad(lengths, (0, lanes - len(indices))), scripts)
+        rows = flier(batch) if flier else _in_our_model(task, policy, batch)
+        found = [Track.of(rows[: steps[index], :, lane]) for lane, index in enumerate(indices)]
+        return list(zip(indices, map(_in_its_frame, found, scripts) if scripts else found, strict=True))
+
+    pool = ThreadPoolExecutor(devices.cores())
+    try:
+        for batch_tracks in (map if lanes > 1 else pool.map)(tracks, range(0, len(order), lanes)):
+            yield from batch_tracks
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def draws(task: Pose, keys: noise.Keys, first: Array, cues: Array | None) -> Array:
+    """The noise of `STEPS` steps, followed by their cues."""
+    numbers = noise.normal(noise.fold(keys, first), STEPS, task.noise_size)
+    return numbers if cues is None else jnp.concatenate([numbers, cues], axis=1)
+
+
+def row(task: Pose, world: World, outcome: Outcome) -> Array:
+    """Of a track, from the world after the step."""
+    (body, angles, goal), metrics, vehicle = task.scene(world), outcome.metrics, world.episode.vehicle
+    (_, spools, _, charge), (now, before, *_) = world.state.flight, world.state.sent
+    excess = charge.voltage - vehicle.battery.reference if charge else None
+    loads = [
+        at_least(rotor.motor.thrust(spool, excess) / vehicle.hover_thrust, 0.0)
+        for rotor, spool in zip(vehicle.rotors, spools, strict=True)
+    ]
+    chatter = total((new - old) ** 2 for new, old in zip(now.throttle, before.throttle, strict=True)) / len(spools)
+    power = total(load * jnp.sqrt(load) for load in loads) / len(spools)
+    errors = metrics["position_error"], metrics["attitude_error"]
+    return jnp.stack([outcome.failed, *errors, chatter, power, *goal, *body.position, *body.attitude, *angles])
+
+
+def _in_its_frame(track: Track, script: Script) -> Track:
+    shift = script.position[0] - track.setpoint[0]
+    return track._replace(setpoint=track.setpoint + shift, position=track.position + shift)
+
+
+def _in_our_model(task: Pose, policy: Policy, batch: Batch) -> np.ndarray:
+    worlds, chunks = batch.worlds, []
+    for first in range(0, batch.steps.max(), STEPS):
+        worlds, chunk = _advance(task, policy, worlds, batch.keys, np.uint32(first), batch.cues(first))
+        chunks.append(chunk)
+    return np.concatenate(chunks)
 
 
 @stored_jit
-def _start(task: Pose, cases: Case, key: Array, *, hidden: int) -> Worlds:
-    return pack(
-        jax.vmap(lambda case, key: task.start(case, Dice(key)), out_axes=-1)(cases, jax.random.split(key, LANES)),
-        hidden,
-    )
+def _start(task: Pose, cases: Case, keys: noise.Keys, *, hidden: int, scripted: bool) -> Worlds:
+    def start(case: Case, key: Array) -> World:
+        episode, state = task.start(case, Dice(key))
+        if scripted:
+            body = state.flight.body
+            body = body._replace(attitude=episode.path.attitude.inverse() @ body.attitude)
+            state = state._replace(flight=state.flight._replace(body=body))
+        return World(episode, state)
+
+    return pack(jax.vmap(start, out_axes=-1)(cases, keys), hidden)
 
 
 @stored_jit
-def _advance(task: Pose, policy: Policy, worlds: Worlds, key: Array) -> tuple[Worlds, Array]:
+def _advance(
+    task: Pose, policy: Policy, worlds: Worlds, keys: noise.Keys, first: Array, cues: Array | None
+) -> tuple[Worlds, Array]:
     def record(world: World, view: View, hidden: Array, outcome: Outcome) -> Array:
-        (body, angles, goal), metrics = task.scene(world), outcome.metrics
-        errors = metrics["position_error"], metrics["attitude_error"]
-        return jnp.stack([outcome.failed, *errors, *goal, *body.position, *body.attitude, *angles])
+        return row(task, world if cues is None else World(view.context[0], world.state), outcome)
 
-    return rollout(task, policy, worlds, noise.normal(jax.random.split(key, LANES), STEPS, task.noise_size), record)
+    return rollout(task if cues is None else Scripted(task), policy, worlds, draws(task, keys, first, cues), record)

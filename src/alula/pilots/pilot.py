@@ -34,6 +34,7 @@ class Interface(eqx.Module):
 
     settings: ClassVar[type[Settings]]
     airborne: ClassVar[bool] = False  # engaged only in the air, so the check leaves out take-off and landing
+    exports: ClassVar[bool] = True
 
     @classmethod
     @abstractmethod

@@ -222,15 +222,19 @@ class Pose(Task[Episode, State]):
         return View({"actor": observation, "critic": critic, "teacher": critic}, (plan, setpoint))
 
     def step(self, world: World[Episode, State], context: Any, action: Array, noise: Array) -> tuple[State, Outcome]:
-        (episode, state), (plan, setpoint) = world, context
-        wind, draws = episode.wind, jnp.unstack(noise)
+        (plan, setpoint), state = context, self.weathered(world, noise)
         memory, command = self.interface.act(plan, action)
-        sent, arrived = latency.delay(state.sent, command, episode.taps)
-        gusts = wind.stir(state.gusts, Vec(*draws[-3:])) if wind and state.gusts else None
-        flight = self.fly(*episode.plant(state._replace(gusts=gusts), arrived))
-        bias = self.estimator.wander(state.bias, draws[: self.estimator.noise_size], episode.drift)
-        after = State(state.steps + 1, flight, memory, sent, gusts, bias)
+        sent, arrived = latency.delay(state.sent, command, world.episode.taps)
+        flight = self.fly(*world.episode.plant(state, arrived))
+        after = state._replace(steps=state.steps + 1, flight=flight, memory=memory, sent=sent)
         return after, self.judge(world, after, setpoint)
+
+    def weathered(self, world: World[Episode, State], noise: Array) -> State:
+        """The state with the gusts and the estimate's bias a step on."""
+        (episode, state), draws = world, jnp.unstack(noise)
+        gusts = episode.wind.stir(state.gusts, Vec(*draws[-3:])) if episode.wind and state.gusts else None
+        bias = self.estimator.wander(state.bias, draws[: self.estimator.noise_size], episode.drift)
+        return state._replace(gusts=gusts, bias=bias)
 
     def judge(self, world: World[Episode, State], after: State, setpoint: Setpoint) -> Outcome:
         """Of the step from `world` to `after`, whichever simulator took it."""

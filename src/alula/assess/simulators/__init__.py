@@ -1,0 +1,1 @@
+"""Second opinions. Nothing here imports Alula's flight model: vehicles come in as plain numbers."""
