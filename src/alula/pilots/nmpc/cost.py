@@ -1,0 +1,99 @@
+"""What the controller minimizes. Every term is zero in steady flight on the setpoint, so none biases it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float
+from scipy.linalg import null_space
+
+from alula.airframes.schema import GRAVITY
+from alula.airframes.statics import Statics
+from alula.core.spatial import Scalar, Vec, clip, total
+from alula.physics.body import Body
+from alula.physics.flight import Flight
+from alula.pilots.actuators import Actuators
+from alula.pilots.handling import Handling
+from alula.pilots.nmpc.model import rodrigues
+from alula.pilots.nmpc.settings import NmpcWeights
+
+# The bandwidth of each motion, in units of one over the airframe's delay.
+LEVEL, LEANING, HEIGHT, TILT, HEADING = 0.6, 0.4, 0.6, 0.8, 0.5
+SLOWING, STEADYING = 0.7, 0.7  # the weights on velocity and rates, relative to those on their integrals
+WASTE, STOPS = 0.2, 5.0  # in the same unit
+STOP_MARGIN = 0.08  # of a joint's range
+
+
+class Cost(NamedTuple):
+    """The unit of effort is a rotor's force changing by its hover thrust in a second.
+
+    An error is three integrals from that effort, so its weight is the cube of the bandwidth that is wanted, times the
+    force that a unit of acceleration takes. That gives every airframe the same margins for its delay.
+    """
+
+    position: Vec
+    velocity: Vec
+    attitude: Vec
+    rates: Vec
+    spools: tuple[Scalar, ...]
+    joints: Scalar
+    waste: Float[np.ndarray, "spare shares"]  # the combinations of shares that move nothing
+    stops: tuple[Scalar, Scalar, Scalar] | None  # the angles beyond which a joint is pushed back, and the weight
+
+    @staticmethod
+    def of(statics: Statics, handling: Handling, actuators: Actuators, factors: NmpcWeights) -> Cost:
+        hover = np.abs(statics.trim).sum() / len(actuators.hover)
+        effort, pace = np.linalg.norm(statics.mix, axis=0) / hover, 1 / float(handling.delay)
+        level = LEANING if handling.reach is None else LEVEL
+        bandwidths = np.array([level, level, HEIGHT, TILT, TILT, HEADING]) * pace
+        weights = effort * bandwidths**3
+        if handling.reach is None:  # it moves by pitching and rolling, and its heading is not theirs
+            weights[:2] = weights[3:5].mean() * bandwidths[:2] ** 2 / GRAVITY
+        damping = weights / bandwidths * np.repeat([SLOWING * factors.velocity, STEADYING * factors.rates], 3)
+        weights *= [*[factors.position] * 2, factors.height, *[factors.attitude] * 2, factors.heading]
+        slopes = (
+            (motor.thrust(spool + 0.1) - motor.thrust(spool)) / (0.1 * hover)
+            for motor, spool in zip(actuators.motors, actuators.hover, strict=True)
+        )
+        stops = None
+        if joints := actuators.joints:
+            margin = STOP_MARGIN * (joints.high - joints.low)
+            stops = joints.low + margin, joints.high - margin, STOPS * pace
+        return Cost(
+            position=Vec(*weights[:3]),
+            velocity=Vec(*damping[:3]),
+            attitude=Vec(*weights[3:]),
+            rates=Vec(*damping[3:]),
+            spools=tuple(slope * factors.throttle for slope in slopes),
+            joints=factors.joints,
+            waste=null_space(statics.mix.T, 1e-6).T * (WASTE * factors.waste * pace / hover),
+            stops=stops,
+        )
+
+    def errors(self, body: Body, reference: Body) -> list[Scalar]:
+        """Both are in the thrust frame."""
+        return [
+            *(body.position - reference.position) * self.position,
+            *(body.velocity - reference.velocity) * self.velocity,
+            *rodrigues(reference.attitude, body.attitude) * self.attitude,
+            *(body.rates - reference.rates) * self.rates,
+        ]
+
+    def efforts(self, before: Flight, after: Flight, dt: Scalar) -> list[Scalar]:
+        spools = zip(before.spools, after.spools, self.spools, strict=True)
+        joints = zip(before.joints, after.joints, strict=True)
+        return [
+            *((new - old) * (weight / dt) for old, new, weight in spools),
+            *((new.angle - old.angle) * (self.joints / dt) for old, new in joints),
+        ]
+
+    def strains(self, flight: Flight, shares: Sequence[Scalar]) -> list[Scalar]:
+        """Thrusts that cancel each other, and joints near their stops."""
+        strains: list[Scalar] = [total(map(jnp.multiply, row, shares)) for row in self.waste]
+        if self.stops:
+            low, high, weight = self.stops
+            strains += [(joint.angle - clip(joint.angle, low, high)) * weight for joint in flight.joints]
+        return strains
