@@ -8,7 +8,6 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
-from scipy.linalg import null_space
 
 from alula.airframes.schema import GRAVITY
 from alula.airframes.statics import Statics
@@ -58,7 +57,8 @@ class Cost(NamedTuple):
             (motor.thrust(spool + 0.1) - motor.thrust(spool)) / (0.1 * hover)
             for motor, spool in zip(actuators.motors, actuators.hover, strict=True)
         )
-        stops = None
+        _, sizes, combinations = np.linalg.svd(statics.mix.T)
+        idle, stops = combinations[(sizes > 1e-6 * sizes[0]).sum() :], None
         if joints := actuators.joints:
             margin = STOP_MARGIN * (joints.high - joints.low)
             stops = joints.low + margin, joints.high - margin, STOPS * pace
@@ -69,7 +69,7 @@ class Cost(NamedTuple):
             rates=Vec(*damping[3:]),
             spools=tuple(slope * factors.throttle for slope in slopes),
             joints=factors.joints,
-            waste=null_space(statics.mix.T, 1e-6).T * (WASTE * factors.waste * pace / hover),
+            waste=idle * (WASTE * factors.waste * pace / hover),
             stops=stops,
         )
 

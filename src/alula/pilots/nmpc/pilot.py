@@ -10,7 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jaxtyping import Float
-from scipy.optimize import brentq
 
 from alula.airframes.schema import Airframe
 from alula.airframes.statics import analyse
@@ -196,5 +195,5 @@ def _grid(first: float, horizon: float, knots: int) -> np.ndarray:
     """Steps that grow in one ratio, and together span the horizon."""
     if first * knots >= horizon:
         return np.full(knots, horizon / knots)
-    powers = np.arange(knots)
-    return first * brentq(lambda ratio: first * (ratio**powers).sum() - horizon, 1, horizon / first) ** powers
+    ratios = np.roots([*[first] * (knots - 1), first - horizon])
+    return first * ratios.real.max() ** np.arange(knots)
