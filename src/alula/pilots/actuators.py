@@ -81,15 +81,17 @@ class Actuators(NamedTuple):
     def hovering(self) -> Command:
         return Command(self.hover, tuple(angle for angle in self.rest if angle is not None))
 
+    def excess(self, estimate: Estimate) -> Scalar | None:
+        """The voltage above the reference. One that no such pack can have means that none is measured."""
+        if not self.voltages:
+            return None
+        least, most, reference = self.voltages
+        impossible = (estimate.voltage < least / BELIEVED) | (estimate.voltage > most * BELIEVED)
+        return jnp.where(impossible, 0.0, clip(estimate.voltage, least, most) - reference)
+
     def predict(self, spools: Sequence[Scalar], targets: Sequence[Scalar], estimate: Estimate) -> list[Drive]:
         """The spools are those of a model fed with undelayed commands, so they are ahead already."""
-        excess = None
-        if self.voltages:
-            least, most, reference = self.voltages
-            # A voltage that no such pack can have means that none is measured.
-            impossible = (estimate.voltage < least / BELIEVED) | (estimate.voltage > most * BELIEVED)
-            excess = jnp.where(impossible, 0.0, clip(estimate.voltage, least, most) - reference)
-        pairs, drives = zip(estimate.joints, targets, strict=True), []
+        excess, pairs, drives = self.excess(estimate), zip(estimate.joints, targets, strict=True), []
         for motor, spool, rest in zip(self.motors, spools, self.rest, strict=True):
             drive = Drive(spool, motor.thrust(spool, excess), motor.thrust(0.0, excess), motor.thrust(1.0, excess))
             if self.joints and rest is not None:

@@ -18,7 +18,6 @@ from alula.core.settings import Settings
 from alula.core.task import Task
 from alula.networks.choice import NetworkSettings
 from alula.networks.foreign import Foreign
-from alula.pilots.nmpc.settings import NmpcSettings
 from alula.pilots.pilot import Interface
 from alula.runs.sources import Source
 from alula.store.folder import FORMAT
@@ -65,10 +64,6 @@ class Recipe:
     @property
     def check(self) -> Any:
         return self.tables["check"]
-
-    @property
-    def nmpc(self) -> NmpcSettings:
-        return self.tables.get("nmpc", NmpcSettings())
 
     @property
     def interface(self) -> Choice:

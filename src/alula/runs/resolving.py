@@ -19,7 +19,6 @@ from alula.core.settings import Settings, read_toml
 from alula.core.task import Task
 from alula.learn.learner import Learner
 from alula.networks.choice import NetworkSettings
-from alula.pilots.nmpc.settings import NmpcSettings
 from alula.pilots.pilot import Interface
 from alula.runs.overrides import assign, full_key
 from alula.runs.recipe import Choice, Recipe
@@ -34,8 +33,6 @@ CHOICES: dict[str, tuple[type, Mapping[str, Any]]] = {
     "learner": (Learner, LEARNERS),
 }
 FLIGHT = {"interface": "residual", "airframe": "crazyflie"}
-# A flight recipe has these tables only if it sets something in them, and their keys are given whole.
-OPTIONAL: dict[str, type[Settings]] = {"nmpc": NmpcSettings}
 EARLIER_RUNS = ("start", "teacher")  # the learners' settings that may name one
 
 Name = str | Path | type
@@ -56,7 +53,6 @@ class Outline(Settings):
     network: dict[str, Any] | None = None
     check: dict[str, Any] = Field(default_factory=dict)
     airframe: Any = None
-    nmpc: dict[str, Any] | None = None
 
 
 def read_recipe(path: Path, trust: bool = False) -> Recipe:
@@ -147,7 +143,7 @@ def _choose(table: dict[str, Any], source: str) -> dict[str, tuple[Any, Source |
     chosen = {"task": find("task")}
     task = chosen["task"][0]
     flies = issubclass(task, Pose)
-    if foreign := table.keys() & ({"network"} if flies else FLIGHT.keys() | OPTIONAL.keys()):
+    if foreign := table.keys() & ({"network"} if flies else FLIGHT):
         why = "takes its network from its interface" if flies else "is not a flight task"
         raise InputError(": ".join(filter(None, [source, f"{task.__name__} {why}, so leave out the {min(foreign)}"])))
     if flies:
@@ -207,9 +203,7 @@ def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -
     else:
         types |= {"network": NetworkSettings, "check": ScoreSettings}
     for key, value in settings.items():
-        tables = OPTIONAL if "interface" in chosen and key.partition(".")[0] in OPTIONAL else types
-        assign(table, full_key(key, tables), str(value) if isinstance(value, Path) else value)
-    types |= {name: kind for name, kind in OPTIONAL.items() if name in table}
+        assign(table, full_key(key, types), str(value) if isinstance(value, Path) else value)
 
     source = " with ".join(filter(None, dict.fromkeys([source, "--set" if settings else ""])))
     table["learner"] = _learner_defaults(table, chosen) | table["learner"]

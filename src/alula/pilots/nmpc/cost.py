@@ -22,8 +22,8 @@ from alula.pilots.nmpc.settings import NmpcWeights
 # The bandwidth of each motion, in units of one over the airframe's delay.
 LEVEL, LEANING, HEIGHT, TILT, HEADING = 0.6, 0.4, 0.6, 0.8, 0.5
 SLOWING, STEADYING = 0.7, 0.7  # the weights on velocity and rates, relative to those on their integrals
-WASTE, STOPS = 0.2, 5.0  # in the same unit
-STOP_MARGIN = 0.08  # of a joint's range
+WASTE, STOPS = 0.05, 5.0  # in the same unit
+STOP_MARGIN = 0.02  # of a joint's range
 
 
 class Cost(NamedTuple):
@@ -51,6 +51,8 @@ class Cost(NamedTuple):
         weights = effort * bandwidths**3
         if handling.reach is None:  # it moves by pitching and rolling, and its heading is not theirs
             weights[:2] = weights[3:5].mean() * bandwidths[:2] ** 2 / GRAVITY
+        else:  # no axis is special, and one that is cheap to turn must not be the first to be given up
+            weights[3:], bandwidths[3:] = weights[3:5].mean(), bandwidths[3]
         damping = weights / bandwidths * np.repeat([SLOWING * factors.velocity, STEADYING * factors.rates], 3)
         weights *= [*[factors.position] * 2, factors.height, *[factors.attitude] * 2, factors.heading]
         slopes = (

@@ -56,7 +56,7 @@ class Model(NamedTuple):
     """The vehicle under a voltage and a disturbance that stay as they are."""
 
     vehicle: Vehicle
-    voltage: Scalar | None
+    excess: Scalar | None  # V above the reference
     disturbance: Acceleration  # linear in the world frame, angular in the body frame
 
     def step(self, flight: Flight, command: Command, dt: Scalar) -> Flight:
@@ -66,7 +66,8 @@ class Model(NamedTuple):
             """Half before the step and half after it, so that a torque that balances it turns nothing."""
             return flight._replace(body=flight.body._replace(rates=flight.body.rates + twist * (dt / 2)))
 
-        flight = flight._replace(charge=None if self.voltage is None else Charge(1.0, self.voltage))
+        if (pack := self.vehicle.battery) and self.excess is not None:
+            flight = flight._replace(charge=Charge(1.0, pack.reference + self.excess))
         around = Surroundings(force=push * self.vehicle.inertia.mass)
         return twisted(fly(_resampled(self.vehicle, dt), twisted(flight), command, around))
 
@@ -78,11 +79,9 @@ class Model(NamedTuple):
 
     def shares(self, flight: Flight) -> list[Scalar]:
         """Each rotor's thrust along its axis, then that of each tilting one across it."""
-        pack, angles = self.vehicle.battery, (joint.angle for joint in flight.joints)
-        excess = self.voltage - pack.reference if pack and self.voltage is not None else None
-        along, across = [], []
+        along, across, angles = [], [], (joint.angle for joint in flight.joints)
         for rotor, spool in zip(self.vehicle.rotors, flight.spools, strict=True):
-            thrust = rotor.motor.thrust(spool, excess)
+            thrust = rotor.motor.thrust(spool, self.excess)
             if rotor.tilt_axis:
                 sin, cos = sincos(next(angles))
                 across.append(thrust * sin)

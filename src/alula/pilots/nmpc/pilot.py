@@ -193,7 +193,6 @@ def _command(inputs: Array, flight: Flight) -> Command:
 
 def _grid(first: float, horizon: float, knots: int) -> np.ndarray:
     """Steps that grow in one ratio, and together span the horizon."""
-    if first * knots >= horizon:
-        return np.full(knots, horizon / knots)
-    ratios = np.roots([*[first] * (knots - 1), first - horizon])
-    return first * ratios.real.max() ** np.arange(knots)
+    lasts = np.geomspace(first, max(first, horizon), 200)
+    steps = np.geomspace(first, np.interp(horizon, np.geomspace(first, lasts, knots).sum(axis=0), lasts), knots)
+    return steps * horizon / steps.sum()

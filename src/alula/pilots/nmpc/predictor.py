@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple, TypeVar
 
-import jax.numpy as jnp
-
-from alula.core.spatial import ZERO, Scalar, clip
+from alula.core.spatial import ZERO, Scalar
 from alula.physics.body import Body
 from alula.physics.flight import Command, Flight
 from alula.physics.servos import Joint
 from alula.physics.vehicle import Vehicle
-from alula.pilots.actuators import BELIEVED, Acceleration, Actuators
+from alula.pilots.actuators import Acceleration, Actuators
 from alula.pilots.gains import Gains
 from alula.pilots.grounding import Grounding
 from alula.pilots.handling import Handling
@@ -50,7 +48,7 @@ class Predictor(NamedTuple):
         handling, mount, latency, body = self.handling, self.handling.mount, self.handling.latency, Body(*estimate[:4])
         pairs = zip(estimate.joints, belief.joints, strict=True)
         joints = tuple(Joint(angle + joint.rate * latency, joint.rate) for angle, joint in pairs)
-        model = Model(self.vehicle, self._voltage(estimate), Acceleration(ZERO, ZERO))
+        model = Model(self.vehicle, self.actuators.excess(estimate), Acceleration(ZERO, ZERO))
         made = model.acceleration(body, Command(belief.spools, tuple(joint.angle for joint in joints)))
         made = made._replace(angular=mount.unrotate(made.angular)) if mount else made
         observer = belief.observer.update(self.mounted(estimate), made, grounding, self.gains, handling)
@@ -74,10 +72,3 @@ class Predictor(NamedTuple):
             spools=tuple(motor.spin(spool, throttle)[0] for motor, spool, throttle in rotors),
             joints=tuple(servo.turn(*pair, self.vehicle.dt) for pair in joints) if servo else (),
         )
-
-    def _voltage(self, estimate: Estimate) -> Scalar | None:
-        if not self.actuators.voltages:
-            return None
-        least, most, reference = self.actuators.voltages
-        impossible = (estimate.voltage < least / BELIEVED) | (estimate.voltage > most * BELIEVED)
-        return jnp.where(impossible, reference, clip(estimate.voltage, least, most))
