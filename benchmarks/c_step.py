@@ -33,11 +33,11 @@ def largest_gaps(run, pilot, rows, structure):
     fresh, layout = jax.tree.flatten(run.pilot.reset())
     step, gaps = jax.jit(run.pilot.step), []
     for row in rows:
-        memory, command, _ = step(layout.unflatten(pilot.memory[: len(fresh)].copy()), *structure.unflatten(row))
+        memory, command, _ = step(layout.unflatten(pilot.memory[0, : len(fresh)].copy()), *structure.unflatten(row))
         memory, command = (np.array(jax.tree.leaves(tree)) for tree in (memory, command))
         status, result = pilot.step(row[:-16], row[-16:])
         assert status == 0
-        kept = np.abs(pilot.memory[: len(fresh)] - memory) / np.maximum(np.abs(memory), 1)
+        kept = np.abs(pilot.memory[0, : len(fresh)] - memory) / np.maximum(np.abs(memory), 1)
         gaps.append((np.abs(result - command).max(), kept.max()))
     return np.max(gaps, axis=0)
 
@@ -51,8 +51,7 @@ def main():
             run.export("c", folder)
             pilot, (rows, structure) = CPilot(folder), flown_inputs(run)
         gap, _ = largest_gaps(run, pilot, rows, structure)
-        inputs = rows[:, :-16].copy(), rows[:, -16:].copy()
-        seconds = np.median(timeit.repeat(lambda: pilot.replay(*inputs), number=1, repeat=101))  # noqa: B023
+        seconds = np.median(timeit.repeat(lambda: pilot.replay(rows), number=1, repeat=101))  # noqa: B023
         print(
             f"| {run.recipe.airframe.name}, {run.recipe.interface.name} | {gap:.1e} | {1e6 * seconds / len(rows):.2f} |"
         )

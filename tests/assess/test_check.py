@@ -32,3 +32,38 @@ def test_tighter_limits_are_applied_and_shown(racer):
 def test_what_training_fixed_cannot_be_set(racer, key):
     with pytest.raises(InputError, match="cannot change after training"):
         racer.evaluate(settings={key: 64})
+
+
+def test_the_first_episodes_are_the_same_however_many_follow(racer):
+    few = racer.evaluate(22, settings={"margins": False}).policy
+    assert few.cases == racer.evaluation.policy.first(22).cases
+
+
+def test_cases_can_be_chosen_and_the_rest_are_named(racer):
+    result = racer.evaluate(4, settings={"cases": ["wind", "jump"], "margins": False}).to_json()
+    assert list(result["cases"]["geometric"]) == ["jump", "wind"] and "throw" in result["left_out"]
+    with pytest.raises(InputError, match="did you mean 'wind'"):
+        racer.evaluate(settings={"cases": ["wnid"]})
+
+
+def test_straying_fails_an_episode_that_ends_well(racer):
+    cases = racer.evaluate(4, settings={"cases": ["jump", "wind"], "stray": 1.5, "margins": False}).policy.cases
+    assert (cases["jump"].success, cases["wind"].success) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"), [({"nmpc.weights.positon": 2}, "did you mean"), ({"check.nmpc.knots": 1}, "nmpc.knots")]
+)
+def test_bad_settings_of_nmpc_are_refused(racer, settings, message):
+    with pytest.raises(InputError, match=message):
+        racer.evaluate(settings=settings)
+
+
+@pytest.mark.slow
+def test_nmpc_is_compared_on_the_episodes_that_it_flew(racer):
+    settings = {"cases": ["wind", "tracking"], "margins": False}
+    result = racer.evaluate(20, settings=settings, nmpc=True).to_json()
+    assert result["baselines"]["nmpc"]["episodes"] == 8 and result["subset"]["nmpc"]["success"] == 1
+    assert result["subset"]["policy"] == racer.evaluate(8, settings=settings).policy.metrics
+    lax = racer.evaluate(20, settings=settings | {"nmpc.weights.position": 0.05}).solvers["nmpc"]
+    assert lax.metrics["wind_error"] > 1.5 * result["subset"]["nmpc"]["wind_error"]

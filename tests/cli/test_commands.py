@@ -45,7 +45,7 @@ def test_a_policy_that_does_not_fly_exits_with_1_and_is_kept(alula, tmp_path):
 
 
 def test_eval_prints_one_json_object(alula, racer):
-    status, output, _ = alula("eval", racer.folder, "--episodes", 33, "--seed", 3, "--json")
+    status, output, _ = alula("eval", racer.folder, "--episodes", 33, "--seed", 3, "--set", "nmpc=false", "--json")
     result = json.loads(output)
     assert (status, result["task"], result["episodes"], result["policy"]["success"]) == (0, "pose", 33, 1)
     assert result["baselines"]["geometric"].keys() == result["policy"].keys()

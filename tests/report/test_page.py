@@ -6,11 +6,13 @@ import subprocess
 import pytest
 
 from alula.report.page import render
+from alula.report.tables import sheet_of
 
 
 def test_a_name_stays_text(racer):
     name = "</script><img src=x onerror=alert(1)>"
-    page = render(racer.evaluation, (racer.recipe.airframe.model_copy(update={"name": name}), 100), racer.curves, "")
+    flight = racer.recipe.airframe.model_copy(update={"name": name}), 100
+    page = render(sheet_of(racer.evaluation)._replace(warnings=[name]), "pose", name, flight, racer.curves)
     assert name not in page and "&lt;img src=x" in page
 
 

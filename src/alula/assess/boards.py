@@ -10,7 +10,7 @@ import timeit
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -97,11 +97,12 @@ class JaxBoard:
 
     def __init__(self, pilot: Pilot, airframe: Airframe) -> None:
         leaves, layout = jax.tree.flatten(as_arrays(pilot))
-        told = jax.tree.structure((Estimate(ZERO, ZERO, LEVEL, ZERO, (0.0,) * airframe.joints), Setpoint(ZERO)))
+        told = jax.tree.structure(_at_rest(airframe))
         fresh, kept = jax.tree.flatten(pilot.reset())
 
         def step(numbers: list[Array], memory: list[Array], inputs: Array) -> tuple[list[Array], Array]:
-            after, command, _ = layout.unflatten(numbers).step(kept.unflatten(memory), *told.unflatten(inputs))
+            given = jax.tree.unflatten(kept, memory), *jax.tree.unflatten(told, jnp.unstack(inputs))
+            after, command, _ = jax.tree.unflatten(layout, numbers).step(*given)
             return jax.tree.map(jnp.float32, jax.tree.leaves(after)), jnp.stack([*command.throttle, *command.joints])
 
         def replay(numbers: list[Array], memory: list[Array], inputs: Array) -> Any:
@@ -137,10 +138,24 @@ def board_for(pilot: Pilot, airframe: Airframe, rate: int) -> Board:
     return CBoard(to_c(pilot, airframe, rate)) if pilot.interface.exports else JaxBoard(pilot, airframe)
 
 
-def seconds_a_step(board: Board, airframe: Airframe) -> float:
-    """The best of five replays, near a setpoint at rest. No pilot's work depends on its inputs."""
-    rest = [ZERO, ZERO, LEVEL, ZERO, [0] * airframe.joints, [0], ZERO, ZERO, ZERO, LEVEL, ZERO]
-    inputs = np.concatenate([[*part] for part in rest])  # type: ignore[misc]
-    inputs = np.random.default_rng(0).normal(inputs, 0.02, (2000 if board.language == "C" else 50, len(inputs)))
-    inputs = inputs.astype(np.float32)
-    return min(timeit.repeat(lambda: board.replay(inputs), board.reset, number=1, repeat=5)) / len(inputs)
+class Cost(NamedTuple):
+    """Of running a pilot on this machine."""
+
+    language: str
+    seconds: float  # a step
+    memory: int  # bytes that it writes to, but for JAX's scratch space
+    weights: int  # bytes of the network
+
+    @staticmethod
+    def of(pilot: Pilot, airframe: Airframe, rate: int) -> "Cost":
+        """The best of five replays near a setpoint at rest. No pilot's work depends on its inputs."""
+        board, rest = board_for(pilot, airframe, rate), jax.tree.leaves(_at_rest(airframe))
+        steps = 2000 if pilot.interface.exports else 50
+        inputs = np.random.default_rng(0).normal(rest, 0.02, (steps, len(rest))).astype(np.float32)
+        seconds = min(timeit.repeat(lambda: board.replay(inputs), board.reset, number=1, repeat=5)) / steps
+        weights = sum(4 * np.size(leaf) for leaf in jax.tree.leaves(pilot.policy.network))
+        return Cost(board.language, seconds, board.memory_bytes, weights)
+
+
+def _at_rest(airframe: Airframe) -> tuple[Estimate, Setpoint]:
+    return Estimate(ZERO, ZERO, LEVEL, ZERO, (0.0,) * airframe.joints), Setpoint(ZERO)

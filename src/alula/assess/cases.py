@@ -12,6 +12,7 @@ JUMP, SPIN, WAIT, LONG_HOVER = 10.0, 3.0, 3.0, 60.0  # m, rad/s, s, s
 SIDE_FORCE, WIND = 0.1, 4.0  # over weight, m/s
 NUDGE = Case(least=1.0, distance=1.0, turn=1.0)
 MARGIN_EPISODES = 2  # at each level
+ON_THE_GROUND = ("take-off", "landing")
 
 
 def time_allowed(task: Pose) -> float:
@@ -39,7 +40,7 @@ def check_trials(task: Pose, tilt: float) -> dict[str, Trial]:
         "hover": Trial(Case(), LONG_HOVER),
     }
     absent = {"pose": task.handling.reach is None, "battery": task.vehicle.battery is None}
-    absent |= dict.fromkeys(["take-off", "landing"], task.interface.airborne)
+    absent |= dict.fromkeys(ON_THE_GROUND, task.airborne)
     return {name: trial for name, trial in trials.items() if not absent.get(name)}
 
 

@@ -15,6 +15,7 @@ from alula.assess.venues import venue_for
 from alula.assess.waypoints import Waypoints
 from alula.core.errors import lookup
 from alula.physics.variation import Randomization
+from alula.pilots.handling import Handling
 from alula.pilots.pilot import Pilot
 from alula.tasks.control.cases import Case, most_payload
 from alula.tasks.control.pose import Pose, PoseSettings
@@ -148,9 +149,8 @@ def _measure_poses(tracks: list[Track], dt: float) -> Figures:
     steps = round(DWELL / dt)
     parts = [tracks[0].cut(slice(index * steps, (index + 1) * steps)) for index in range(len(POSES))]
     moves = [_transient(part, dt) for part in parts[1:]]
-    return _each([_errors(_last(part, STEADY, dt)) for part in parts]) | {
-        key: (np.mean if key == "settling" else np.max)([move[key] for move in moves]) for key in moves[0]
-    }
+    peaks = {key: max(move[key] for move in moves) for key in ("peak_speed", "peak_rate")}
+    return _each([_errors(_last(part, STEADY, dt)) for part in parts]) | peaks | {"settling": _each(moves)["settling"]}
 
 
 def _each(rows: list[Figures]) -> Figures:
@@ -193,13 +193,13 @@ def _measure_push(tracks: list[Track], dt: float) -> Figures:
     return _wavering(track) | _transient(track, dt) | {"mean_speed": speed.mean(), "mean_rate": rate.mean()}
 
 
-def payloads(task: Pose) -> np.ndarray:
+def payloads(handling: Handling) -> np.ndarray:
     """Over the vehicle's mass."""
-    return np.linspace(0.25, 1, MOST_SCRIPTS) * most_payload(task.handling, PAYLOAD)
+    return np.linspace(0.25, 1, MOST_SCRIPTS) * most_payload(handling, PAYLOAD)
 
 
 def _payload(task: Pose, rng: np.random.Generator) -> list[tuple[Case, Script]]:
-    return [(Case(least=1.0, payload=load), Script.holding(_steps(task, DWELL))) for load in payloads(task)]
+    return [(Case(least=1.0, payload=load), Script.holding(_steps(task, DWELL))) for load in payloads(task.handling)]
 
 
 def _measure_payload(tracks: list[Track], dt: float) -> Figures:

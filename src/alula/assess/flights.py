@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +22,7 @@ from alula.tasks.control.pose import Pose
 
 # One compiled program of this size serves any number of episodes, of any length.
 LANES, STEPS = 128, 100
+SOLVER_LANES = 4  # it is too slow for lanes to be left over
 # Sets the check's random numbers apart from those of a training with the same seed.
 STREAM = 1
 
@@ -47,7 +48,7 @@ class Track(NamedTuple):
 
     @staticmethod
     def of(rows: np.ndarray) -> "Track":
-        return Track(rows[:, 0] > 0, *rows.T[1:5], rows[:, 5:8], rows[:, 8:11], rows[:, 11:15], rows[:, 15:])
+        return Track._make([rows[:, 0] > 0, *rows.T[1:5], rows[:, 5:8], rows[:, 8:11], rows[:, 11:15], rows[:, 15:]])
 
     def cut(self, steps: slice) -> "Track":
         return Track(*(column[steps].copy() for column in self))
@@ -91,13 +92,13 @@ def fly(
     chosen = {index: trial for index, trial in enumerate(trials) if trial}
     steps = {index: round(trial.seconds / float(task.vehicle.dt)) for index, trial in chosen.items()}
     order = sorted(chosen, key=lambda index: -steps[index])
-    lanes = LANES if flier or task.interface.exports else 1  # a solver is too slow for a lane to be wasted
+    lanes = LANES if flier or task.interface.exports else SOLVER_LANES
 
     def tracks(first: int) -> list[tuple[int, Track]]:
         indices = order[first : first + lanes]
         filled, scripts = np.resize(indices, lanes), [script for i in indices if (script := chosen[i].script)]
         columns = np.array([[*chosen[i].case[:-1], *chosen[i].case.change] for i in filled], np.float32).T
-        cases, lengths = jax.tree.structure(Case()).unflatten(columns), [steps[index] for index in indices]
+        cases, lengths = jax.tree.unflatten(jax.tree.structure(Case()), columns), [steps[index] for index in indices]
         worlds = _start(task, cases, keys[filled, 0], hidden=policy.hidden_size, scripted=bool(scripts))
         batch = Batch(worlds, keys[filled, 1], np.pad(lengths, (0, lanes - len(indices))), scripts)
         rows = flier(batch) if flier else _in_our_model(task, policy, batch)
@@ -106,7 +107,7 @@ def fly(
 
     pool = ThreadPoolExecutor(devices.cores())
     try:
-        for batch_tracks in (map if lanes > 1 else pool.map)(tracks, range(0, len(order), lanes)):
+        for batch_tracks in (map if lanes == LANES else pool.map)(tracks, range(0, len(order), lanes)):
             yield from batch_tracks
     finally:
         pool.shutdown(cancel_futures=True)
@@ -139,11 +140,13 @@ def _in_its_frame(track: Track, script: Script) -> Track:
 
 
 def _in_our_model(task: Pose, policy: Policy, batch: Batch) -> np.ndarray:
-    worlds, chunks = batch.worlds, []
+    worlds, used, chunks = batch.worlds, np.count_nonzero(batch.steps), list[Any]()
     for first in range(0, batch.steps.max(), STEPS):
         worlds, chunk = _advance(task, policy, worlds, batch.keys, np.uint32(first), batch.cues(first))
         chunks.append(chunk)
-    return np.concatenate(chunks)
+        if len(chunks) > 1:  # a long flight of few episodes would fill the memory
+            chunks[-2] = np.ascontiguousarray(np.asarray(chunks[-2])[..., :used])
+    return np.concatenate([np.asarray(chunk)[..., :used] for chunk in chunks])
 
 
 @stored_jit

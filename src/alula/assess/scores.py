@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 from pydantic import Field
 
+from alula.assess.evaluation import plain
 from alula.assess.flights import STEPS, STREAM
 from alula.core import noise
 from alula.core.policy import Policy
@@ -60,9 +61,6 @@ class Scores:
         return f"Mean return: {', '.join(returns)}."
 
     def to_json(self) -> dict[str, Any]:
-        def plain(figures: dict[str, float]) -> dict[str, float | None]:
-            return {name: value if np.isfinite(value) else None for name, value in figures.items()}
-
         return {
             "task": self.task,
             "episodes": self.limits.episodes,

@@ -58,7 +58,7 @@ class Held(NamedTuple):
 def cued(task: Pose, world: World[Episode, State], cue: Array) -> tuple[World[Episode, State], Vec]:
     """The world with this step's setpoint and force, and the kick."""
     episode, state = world
-    setpoint, force, kick = jax.tree.structure((Setpoint(ZERO), ZERO, ZERO)).unflatten(jnp.unstack(cue))
+    setpoint, force, kick = jax.tree.unflatten(jax.tree.structure((Setpoint(ZERO), ZERO, ZERO)), jnp.unstack(cue))
     path: Any = Held(setpoint._replace(position=episode.path.centre + setpoint.position), state.steps * task.vehicle.dt)
     return World(episode._replace(path=path, force=force * (task.vehicle.inertia.mass * GRAVITY)), state), kick
 

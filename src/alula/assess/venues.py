@@ -1,6 +1,6 @@
 """Where a pilot is flown: in our own model, or in a simulator that gives a second opinion."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import ClassVar
@@ -25,9 +25,7 @@ class Venue:
     """Our own model."""
 
     name: ClassVar[str] = "alula"
-    absent: ClassVar[tuple[str, ...]] = ()  # the check's cases that cannot be flown here
-
-    airframe: Airframe  # as it is simulated
+    absent: ClassVar[tuple[str, ...]] = ()  # the check's cases and margins that cannot be flown here
 
     @property
     def note(self) -> str:
@@ -41,12 +39,15 @@ class Venue:
         return fly(task, policy, trials, seed)
 
 
+@dataclass(frozen=True)
 class Independent(Venue):
     conditions: ClassVar[tuple[str, ...]]  # those that it honours
 
+    airframe: Airframe  # as it is simulated
+
     def fleet(self) -> type[Fleet]:
         try:
-            return getattr(import_module(f"alula.assess.simulators.in_{self.name}"), f"{self.name.title()}Fleet")
+            return getattr(import_module(f"alula.assess.simulators.in_{self.name}"), f"{self.name.capitalize()}Fleet")
         except ModuleNotFoundError as error:
             raise InputError(f'--sim {self.name}: {error}; install it with: pip install ".[{self.name}]"') from None
 
@@ -82,7 +83,7 @@ class Mujoco(Independent):
 
 class L2f(Independent):
     name = "l2f"
-    absent = ("battery", "take-off", "landing")
+    absent = ("battery", "take-off", "landing", "drag")
     conditions = SENSOR_CONDITIONS
 
     @property
@@ -108,8 +109,9 @@ class L2f(Independent):
                 )
 
 
-VENUES = {venue.name: venue for venue in (Venue, Mujoco, L2f)}
+OUR_MODEL = Venue()
+SIMULATORS: dict[str, Callable[[Airframe], Venue]] = {"alula": lambda airframe: OUR_MODEL, "mujoco": Mujoco, "l2f": L2f}
 
 
 def venue_for(sim: str | None, airframe: Airframe) -> Venue:
-    return lookup("simulator", sim or Venue.name, VENUES)(airframe)
+    return lookup("simulator", sim or Venue.name, SIMULATORS)(airframe)

@@ -1,5 +1,6 @@
 """Timed waypoints, and the smooth flight through them."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -24,25 +25,19 @@ class Waypoints(NamedTuple):
         """The flight, and the step at which the path begins. Before it come `settle` seconds of hover, and a run-up."""
         times, positions, attitudes = self._thinned()
         clock = np.arange(round((times[-1] - times[0]) / dt) + 1) * dt + times[0]
-        motion = np.tile([positions[0], 0 * positions[0], 0 * positions[0]], (len(clock), 1, 1)).swapaxes(0, 1)
-        for first, last in _stretches(times, positions):
-            span, now = slice(first, last + 1), clock >= times[first]
-            ends = [AT_REST if _rests(times, end) else FREE for end in (first, last)]
-            curve = make_interp_spline(times[span], positions[span], 5, bc_type=ends)
-            motion[:, now] = [curve(clock[now].clip(max=times[last]), order) for order in range(3)]
-
-        turns, rates = np.tile(attitudes[0].as_quat(scalar_first=True), (len(clock), 1)), np.zeros((len(clock), 3))
-        for first, last in _stretches(times, attitudes.as_matrix().reshape(-1, 9)):
-            now = clock >= times[first]
-            turning = _turning(
-                times[first : last + 1], attitudes[first : last + 1], [_rests(times, first), _rests(times, last)]
-            )
-            turns[now] = turning(clock[now].clip(max=times[last])).as_quat(scalar_first=True)
-            rates[now] = turning(clock[now], 1) * (clock[now] < times[last] + dt / 2)[:, None]
-
+        latest = np.searchsorted(times, clock, "right") - 1
         path = Script.holding(len(clock))._replace(
-            position=motion[0], velocity=motion[1], acceleration=motion[2], attitude=turns, rates=rates
+            position=positions[latest], attitude=attitudes[latest].as_quat(scalar_first=True)
         )
+        for points, steps, rests in _stretches(times, positions, clock):
+            ends = [AT_REST if rest else FREE for rest in rests]
+            curve = make_interp_spline(times[points], positions[points], 5, bc_type=ends)
+            for order, column in enumerate(path[:3]):
+                column[steps] = curve(clock[steps], order)
+        for points, steps, rests in _stretches(times, attitudes.as_matrix().reshape(-1, 9), clock):
+            turning = _turning(times[points], attitudes[points], rests)
+            path.attitude[steps] = turning(clock[steps]).as_quat(scalar_first=True)
+            path.rates[steps] = turning(clock[steps], 1)
         before = _joining(path, dt, settle)
         return before.then(path), len(before.position)
 
@@ -56,16 +51,18 @@ class Waypoints(NamedTuple):
         return Waypoints(self.times[kept], self.positions[kept], self.attitudes[kept])
 
 
-def _stretches(times: np.ndarray, values: np.ndarray) -> list[tuple[int, int]]:
-    """The first and last point of each run of motion. Equal points that are a pause apart end one."""
-    holds = np.flatnonzero((np.diff(times) >= PAUSE) & (np.abs(np.diff(values, axis=0)).max(axis=1) < 1e-9))
-    return [(before + 1, hold) for before, hold in pairwise([-1, *holds, len(times) - 1]) if hold > before + 1]
+def _stretches(times: np.ndarray, values: np.ndarray, clock: np.ndarray) -> Iterator[tuple[slice, slice, list[bool]]]:
+    """Each run of motion: its points, its steps, and whether it is at rest at each end.
 
-
-def _rests(times: np.ndarray, end: int) -> bool:
-    """Whether a stretch is at rest at this end. Only dense samples begin or end in motion."""
+    Equal points that are a pause apart end one. Only dense samples begin or end in motion.
+    """
     gaps = np.diff(times)
-    return bool(len(times) < 3 or 0 < end < len(gaps) or gaps[min(end, len(gaps) - 1)] >= PAUSE)
+    holds = np.flatnonzero((gaps >= PAUSE) & (np.abs(np.diff(values, axis=0)).max(axis=1) < 1e-9))
+    for first, last in ((before + 1, hold) for before, hold in pairwise([-1, *holds, len(gaps)])):
+        begin, end = np.searchsorted(clock, [times[first], times[last] if last < len(gaps) else np.inf])
+        moving = first == 0 and gaps[0] < PAUSE, last == len(gaps) and gaps[-1] < PAUSE
+        if last > first and end > begin:
+            yield slice(first, last + 1), slice(begin, end), [not (each and last - first > 1) for each in moving]
 
 
 def _turning(times: np.ndarray, attitudes: Rotation, rests: list[bool]) -> RotationSpline:

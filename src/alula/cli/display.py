@@ -12,9 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 
 if TYPE_CHECKING:
-    from alula.assess.evaluation import Evaluation
-    from alula.assess.scores import Scores
-    from alula.assess.spread import Spread
+    from alula.report.sheet import Sheet
 
 
 @contextmanager
@@ -35,14 +33,19 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
         yield update
 
 
-def show(evaluation: Evaluation | Scores | Spread) -> None:
-    from alula.report.tables import conditions, tables
-
+def show(sheet: Sheet) -> None:
     console = Console(markup=False, highlight=False)
-    for (first, *header), *rows in tables(evaluation):
-        table = Table(first, *(Column(name, justify="right") for name in header), box=box.SIMPLE_HEAD, show_edge=False)
-        for row in rows:
-            table.add_row(*row)
-        console.print(table, "")
-    console.print(conditions(evaluation))
-    console.print(evaluation.verdict, style="bold green" if evaluation.passed else "bold red")
+    for section in sheet.sections:
+        if len(sheet.sections) > 1:
+            console.print(section.title, style="bold")
+        for (first, *header), *rows in section.tables:
+            columns = (Column(name, justify="right", overflow="fold") for name in header)
+            table = Table(first, *columns, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=len(header) > 6)
+            for row in rows:
+                table.add_row(*row)
+            console.print(table, "")
+        console.print(section.note, end="\n\n" if len(sheet.sections) > 1 else "\n")
+    for warning in sheet.warnings:
+        console.print(warning, style="yellow")
+    if sheet.verdict:
+        console.print(sheet.verdict, style="bold green" if sheet.passed else "bold red")

@@ -1,15 +1,14 @@
-"""The commands that list, train and evaluate."""
+"""The commands that list and train."""
 
 import json
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import alula
-from alula.cli.options import AsJson, Assignments, RunName, Trust, prepare
+from alula.cli.options import AsJson, Assignments, Trust, prepare
 
 CHOICE = "NAME|FILE.py:Class"
 
@@ -45,6 +44,7 @@ def train(
     """Train a policy and check it. Exits with 1 if it fails."""
     from alula.cli.display import progress_bar, show
     from alula.core.cluster import leads
+    from alula.report.tables import sheet_of
     from alula.runs.training import Seeds
 
     settings = prepare(assignments)
@@ -61,30 +61,8 @@ def train(
             raise
     result, runs = (run.spread, run.runs) if isinstance(run, Seeds) else (run.evaluation, [run])
     if leads():
-        show(result)
+        show(sheet_of(result))
         if dropped := sum(sum(each.curves.get("non_finite", ())) for each in runs):
             print(f"{dropped:.0f} training episodes were not finite, and were dropped.")
         print(*(f"Report: {each.folder / 'report.html'}" for each in runs), sep="\n")
     raise typer.Exit(0 if result.passed else 1)
-
-
-@app.command("eval")
-def evaluate(
-    run: RunName,
-    episodes: Annotated[int | None, typer.Option(metavar="N", min=1, help="[default: the recipe's]")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="[default: the recipe's]")] = None,
-    assignments: Assignments = None,
-    as_json: AsJson = False,
-    trust: Trust = False,
-) -> None:
-    """Check a policy again, beside the baseline. Exits with 1 if it fails."""
-    from alula.cli.display import progress_bar, show
-
-    settings = prepare(assignments)
-    with progress_bar() as progress:
-        evaluation = alula.load(run, trust).evaluate(episodes, seed, settings, partial(progress, "Checking"))
-    if as_json:
-        print(json.dumps(evaluation.to_json()))
-    else:
-        show(evaluation)
-    raise typer.Exit(0 if evaluation.passed else 1)

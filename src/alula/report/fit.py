@@ -1,27 +1,20 @@
 """A fit's report: one file that needs no network."""
 
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from alula.identify.fit import Fit, Series
+from alula.report.page import fill
 
 MOST_POINTS = 4000  # in a plot
 
 
 def fit_page(fits: Sequence[Fit]) -> str:
     """Each fit's values, what it left undetermined, and its predictions against what was measured."""
-    templates = Environment(loader=PackageLoader("alula.report"), autoescape=True, undefined=StrictUndefined)
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return templates.get_template("fit.html").render(
-        name=fits[-1].airframe.name,
-        fits=fits,
-        plots=[_plot(series) for fit in fits for series in fit.series],
-        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
-    )
+    plots = [_plot(series) for fit in fits for series in fit.series]
+    return fill("fit.html", name=fits[-1].airframe.name, fits=fits, plots=plots)
 
 
 def _plot(series: Series) -> dict[str, Any]:

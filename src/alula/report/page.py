@@ -1,5 +1,6 @@
 """report.html: one file that needs no network."""
 
+from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -7,43 +8,45 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from alula.airframes.schema import Airframe, Rotor, unit
-from alula.assess.evaluation import Evaluation
 from alula.assess.flights import Track
-from alula.assess.scores import Scores
-from alula.report.tables import conditions, tables
+from alula.report.sheet import Sheet
 
-FRAME_RATE, LONGEST = 25, 20.0  # Hz, and s of a track that are shown
-MOST_POINTS = 2000  # on a learning curve
+FRAME_RATE = 25  # Hz
+MOST_POINTS = 2000  # on a learning curve, or in a replay
+REPLAYED = ("position_error", "attitude_error", "setpoint", "position", "attitude", "joints")
 
 
 def render(
-    evaluation: Evaluation | Scores, flight: tuple[Airframe, int] | None, curves: dict[str, list[float]], subtitle: str
+    sheet: Sheet,
+    title: str,
+    subtitle: str,
+    flight: tuple[Airframe, int] | None = None,
+    curves: Mapping[str, list[float]] | None = None,
 ) -> str:
-    """`flight` is a flight task's airframe and rate."""
-    every = 1 + len(curves.get("reward", ())) // MOST_POINTS
-    data = {"every": every, "curves": {name: _short(values[::every]) for name, values in curves.items()}}
-    if flight and isinstance(evaluation, Evaluation):
-        data |= _replay(evaluation, *flight)
-    templates = Environment(loader=PackageLoader("alula.report"), autoescape=True, undefined=StrictUndefined)
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return templates.get_template("report.html").render(
-        title=f"{evaluation.task} on {flight[0].name}" if flight else evaluation.task,
+    """`flight` is a flight task's airframe and rate, and `curves` are a training's."""
+    data = _replay(sheet, *flight) if flight else {}
+    if curves is not None:
+        every = 1 + len(curves.get("reward", ())) // MOST_POINTS
+        data |= {"every": every, "curves": {name: _short(values[::every]) for name, values in curves.items()}}
+    return fill(
+        "report.html",
+        title=f"{title} on {flight[0].name}" if flight else title,
         subtitle=subtitle,
-        flies=bool(flight),
-        evaluation=evaluation,
-        conditions=conditions(evaluation),
-        tables=tables(evaluation),
-        non_finite=int(sum(curves.get("non_finite", ()))),
+        sheet=sheet,
+        non_finite=int(sum((curves or {}).get("non_finite", ()))),
         data=data,
-        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
     )
 
 
-def _replay(evaluation: Evaluation, airframe: Airframe, rate: int) -> dict[str, Any]:
-    stride = rate // FRAME_RATE
-    frames = slice(0, round(LONGEST * rate), stride)
+def fill(template: str, **values: Any) -> str:
+    templates = Environment(loader=PackageLoader("alula.report"), autoescape=True, undefined=StrictUndefined)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+    return templates.get_template(template).render(plotly=plotly, **values)
+
+
+def _replay(sheet: Sheet, airframe: Airframe, rate: int) -> dict[str, Any]:
     return {
-        "dt": stride / rate,
         "rotors": [
             {
                 "position": rotor.position,
@@ -55,8 +58,7 @@ def _replay(evaluation: Evaluation, airframe: Airframe, rate: int) -> dict[str, 
         ],
         "arm": airframe.arm,
         "tracks": {
-            name: {case: _track(track, frames) for case, track in check.tracks.items()}
-            for name, check in evaluation.checks.items()
+            name: {case: _track(track, rate) for case, track in cases.items()} for name, cases in sheet.tracks.items()
         },
     }
 
@@ -69,5 +71,6 @@ def _short(values: Any) -> list[Any]:
     return np.asarray(values, float).round(4).tolist()
 
 
-def _track(track: Track, frames: slice) -> dict[str, list[Any]]:
-    return {name: _short(column[frames]) for name, column in track._asdict().items() if name != "failed"}
+def _track(track: Track, rate: int) -> dict[str, Any]:
+    stride = max(rate // FRAME_RATE, len(track.failed) // MOST_POINTS)
+    return {"dt": stride / rate} | {name: _short(getattr(track, name)[::stride]) for name in REPLAYED}

@@ -1,62 +1,162 @@
-"""An evaluation as rows of text, for the terminal and the page alike."""
+"""The sheets of a flight check, a trajectory, a comparison and a task's scores."""
 
+from collections.abc import Mapping
 from math import degrees
 
-from alula.assess.check import Margin, Result
+from alula.assess.boards import Cost
+from alula.assess.check import Check, Margin, Result
+from alula.assess.comparison import Comparison
 from alula.assess.evaluation import Evaluation
 from alula.assess.scores import Scores
 from alula.assess.spread import Spread
+from alula.assess.trajectory import Tracking
+from alula.assess.venues import Venue
+from alula.report.sheet import Rows, Section, Sheet, figure_rows
 
-Rows = list[list[str]]
+CHECK_FIGURES = {
+    "success": ("success", "%"),
+    "crashed": ("crashed", "%"),
+    "position_error": ("error at the end", "cm"),
+    "attitude_error": ("angle at the end", "°"),
+    "tracking_error": ("RMS error in tracking", "cm"),
+    "wind_error": ("RMS error in wind", "cm"),
+    "height_lost": ("drop in a throw", "m"),
+    "chatter": ("throttles' RMS rate", "1/s"),
+    "power": ("power", "× hover"),
+}
+PATH_FIGURES = {
+    "crashed": ("crashed", "%"),
+    "position_error": ("mean error", "cm"),
+    "rms_error": ("RMS error", "cm"),
+    "peak_error": ("largest error", "cm"),
+    "attitude_error": ("mean angle", "°"),
+    "peak_attitude_error": ("largest angle", "°"),
+}
+COST_FIGURES = {"seconds": ("time a step", "µs"), "memory": ("working memory", "kB"), "weights": ("network", "kB")}
 
 
-def tables(result: Evaluation | Scores | Spread) -> list[Rows]:
-    """The first row of each is its header."""
+def sheet_of(result: Evaluation | Scores | Spread | Tracking) -> Sheet:
     if isinstance(result, Evaluation):
-        return [case_rows(result), margin_rows(result)]
-    return [score_rows(result) if isinstance(result, Scores) else spread_rows(result)]
+        sheet = _flight_check(result)
+    elif isinstance(result, Tracking):
+        sheet = _tracking(result)
+    elif isinstance(result, Scores):
+        note = f"Means over {result.limits.episodes} episodes, the same for each baseline, with 95% intervals."
+        sheet = Sheet([Section("Scores", note, [score_rows(result)])])
+    else:
+        first = result.evaluations[0]
+        if isinstance(first, Evaluation):
+            note = terms(first.policy)
+        else:
+            note = f"Each seed's means over {first.limits.episodes} episodes."
+        sheet = Sheet([Section("Seeds", note, [spread_rows(result)])])
+    return sheet._replace(verdict=result.verdict, passed=result.passed)
 
 
-def conditions(evaluation: Evaluation | Scores | Spread) -> str:
-    if isinstance(evaluation, Spread):
-        first = evaluation.evaluations[0]
-        return (
-            conditions(first)
-            if isinstance(first, Evaluation)
-            else f"Each seed's means over {first.limits.episodes} episodes."
-        )
-    if isinstance(evaluation, Scores):
-        return f"Means over {evaluation.limits.episodes} episodes, the same for each baseline, with 95% intervals."
-    limits, seconds = evaluation.policy.limits, evaluation.policy.seconds
-    reach = round(degrees(evaluation.policy.reach))
-    holds = {0: "heading", 180: "any attitude"}.get(reach, f"attitude up to {reach}° of tilt")
-    return (
-        f"In simulation, holding position and {holds}. "
-        f"An episode succeeds if it does not crash and ends within {100 * limits.position:.3g} cm "
-        f"and {degrees(limits.attitude):.3g}° after {seconds:g} s; {100 * limits.success:.4g}% must."
+def comparison_sheet(comparison: Comparison) -> Sheet:
+    checks, first = comparison.checks, comparison.first
+    costs = {name: cost._asdict() if isinstance(cost, Cost) else {} for name, cost in comparison.costs.items()}
+    figures = {name: comparison.metrics(name) | costs[name] for name in checks}
+    note = (
+        f"All fly the same {first.limits.episodes} episodes, which are those of the first run's flight check. "
+        "Power is by momentum theory. Time and memory are of the exported C, on this machine."
     )
+    sections = [
+        Section("Comparison", note, [figure_rows("", CHECK_FIGURES | COST_FIGURES, figures)]),
+        Section("Cases", terms(first), _narrow_tables(checks)),
+    ]
+    unmeasured = [f"{name} was not timed: {why}." for name, why in comparison.costs.items() if isinstance(why, str)]
+    failed = [name for name, check in checks.items() if not check.passed]
+    verdict = f"Failed the check: {', '.join(failed)}." if failed else "All passed the check."
+    return Sheet(sections, verdict, not failed, unmeasured, _replays(checks))
 
 
-def case_rows(evaluation: Evaluation) -> Rows:
+def _flight_check(evaluation: Evaluation) -> Sheet:
     checks = evaluation.checks
+    tables = [case_rows(checks), margin_rows(checks)] if len(checks) < 3 else _narrow_tables(checks)
+    note = f"{terms(evaluation.policy)} Untrained baselines fly the same episodes."
+    sections = [Section("Flight check", note, [rows for rows in tables if len(rows) > 1])]
+    if subset := evaluation.subset:
+        figures = figure_rows("", CHECK_FIGURES, {name: check.metrics for name, check in subset.items()})
+        episodes = subset["policy"].limits.episodes
+        sections.append(_beside_nmpc(episodes, evaluation.policy.venue, [figures, _by_case(subset, "rms_error")]))
+    return Sheet(sections, tracks=_replays(checks | evaluation.solvers))
 
+
+def _tracking(tracking: Tracking) -> Sheet:
+    def table(pilots: Mapping) -> list[Rows]:
+        return [figure_rows("", PATH_FIGURES, {name: laps.metrics for name, laps in pilots.items()})]
+
+    note = (
+        f"{tracking.venue.note}{_under(tracking.conditions)}: {tracking.seconds:g} s of {tracking.trajectory}. "
+        f"Means over the same {len(tracking.policy.results)} randomized vehicles for each pilot."
+    )
+    sections = [Section("Trajectory", note, table(tracking.checks))]
+    if subset := tracking.subset:
+        sections.append(_beside_nmpc(len(subset["policy"].results), tracking.venue, table(subset)))
+    tracks = {name: {"trajectory": laps.track} for name, laps in (tracking.checks | tracking.solvers).items()}
+    return Sheet(sections, warnings=tracking.excesses, tracks=tracks)
+
+
+def _beside_nmpc(episodes: int, venue: Venue, tables: list[Rows]) -> Section:
+    note = f"NMPC is slow to run, so here every pilot is judged on only the first {episodes} of the episodes."
+    return Section("Beside NMPC", note + " It flies as compiled JAX." * (venue.name != Venue.name), tables)
+
+
+def _replays(checks: Mapping[str, Check]) -> dict[str, dict]:
+    return {name: check.tracks for name, check in checks.items()}
+
+
+def _under(conditions: list[str]) -> str:
+    return f", under {' and '.join(conditions).replace('_', ' ')}" * bool(conditions)
+
+
+def terms(check: Check) -> str:
+    limits, reach = check.limits, round(degrees(check.reach))
+    holds = {0: " and heading", 180: " and any attitude"}.get(reach, f" and attitude up to {reach}° of tilt")
+    angle = f" and {degrees(limits.attitude):.3g}°"
+    if limits.attitude > 3.14:
+        holds = angle = ""
+    stays = f", stays within {limits.stray:g} m," if limits.stray else ""
+    return (
+        f"{check.venue.note}{_under(check.conditions)}, holding position{holds}. "
+        f"An episode succeeds if it does not crash{stays} and ends within {100 * limits.position:.3g} cm"
+        f"{angle} after {check.seconds:g} s; {100 * limits.success:.4g}% must."
+    ) + f" Cases left out: {', '.join(check.left_out)}." * bool(check.left_out)
+
+
+def _results(checks: Mapping[str, Check]) -> dict[str, list[Result]]:
+    """Each pilot's, by case and then over all."""
+    cases = next(iter(checks.values())).cases
+    by_case = {case: [check.cases[case] for check in checks.values()] for case in cases}
+    return by_case | {"all": [check.overall for check in checks.values()]}
+
+
+def case_rows(checks: Mapping[str, Check]) -> Rows:
     def cells(result: Result) -> list[str]:
         return [f"{result.success:.1%}", f"{100 * result.rms_error:.2f}", f"{100 * result.position_error:.2f}"]
 
-    rows = [["case", *(f"{name}\n{figure}" for name in checks for figure in ("success", "RMS cm", "end cm"))]]
-    rows += [
-        [case, *(cell for c in checks.values() for cell in cells(c.cases[case]))] for case in evaluation.policy.cases
-    ]
-    return [*rows, ["all", *(cell for check in checks.values() for cell in cells(check.overall))]]
+    header = ["case", *(f"{name}\n{figure}" for name in checks for figure in ("success", "RMS cm", "end cm"))]
+    return [header, *([case, *(c for each in row for c in cells(each))] for case, row in _results(checks).items())]
 
 
-def margin_rows(evaluation: Evaluation) -> Rows:
-    checks = evaluation.checks
-    rows = [["still flies with", *checks]]
-    for name in evaluation.policy.margins:
+def _by_case(checks: Mapping[str, Check], figure: str) -> Rows:
+    corner, style, scale = ("success", ".1%", 1) if figure == "success" else ("RMS cm", ".2f", 100)
+    rows = ([case, *(format(getattr(r, figure) * scale, style) for r in row)] for case, row in _results(checks).items())
+    return [[corner, *checks], *rows]
+
+
+def _narrow_tables(checks: Mapping[str, Check]) -> list[Rows]:
+    tables = _by_case(checks, "success"), _by_case(checks, "rms_error"), margin_rows(checks)
+    return [rows for rows in tables if len(rows) > 1]
+
+
+def margin_rows(checks: Mapping[str, Check]) -> Rows:
+    rows, first = [["still flies with", *checks]], next(iter(checks.values()))
+    for name in first.margins:
         spans = (" to ".join(_margin(name, *side) for side in check.margins[name].items()) for check in checks.values())
         rows.append([name.replace("_", " "), *spans])
-    if "throw" in evaluation.policy.cases:
+    if "throw" in first.cases:
         rows.append(
             ["mean drop in a throw", *(f"{check.cases['throw'].height_lost:.2f} m" for check in checks.values())]
         )

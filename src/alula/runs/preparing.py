@@ -13,7 +13,7 @@ from alula.core.task import Task
 from alula.learn.advised import Advised
 from alula.learn.learner import Learner
 from alula.pilots.pilot import Pilot
-from alula.runs.checking import geometric_pilot
+from alula.runs.baselines import geometric_pilot
 from alula.runs.recipe import Recipe
 from alula.runs.registry import LEARNERS
 from alula.runs.run import find_run, load

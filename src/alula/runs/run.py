@@ -8,15 +8,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from alula.airframes.schema import Airframe
 from alula.assess.evaluation import Evaluation
 from alula.assess.scores import Scores
+from alula.assess.trajectory import EPISODES, Tracking
 from alula.core.errors import InputError, lookup
 from alula.core.policy import Policy
 from alula.pilots.pilot import Interface, Pilot
-from alula.runs.checking import checking
+from alula.report.tables import sheet_of
+from alula.runs.baselines import NmpcBaseline, take
+from alula.runs.checking import Bench, checking, tracking
 from alula.runs.exporting import export
 from alula.runs.recipe import Recipe
 from alula.runs.registry import BUNDLED
+from alula.runs.reporting import drawn, refuse_report, subtitle, write_report
 from alula.runs.resolving import changed, read_recipe
 from alula.store.arrays import read_weights
 from alula.store.folder import METRICS, POLICY, RECIPE
@@ -28,6 +33,11 @@ FIXED: dict[str, Callable[[Recipe], Any]] = {
     "the learner": lambda recipe: recipe.learner,
     "task.rate": lambda recipe: recipe.flies and recipe.task.settings.rate,
     "the number of rotors and joints": lambda recipe: recipe.flies and recipe.layout,
+    "the conditions that a privileged policy sees": lambda recipe: (
+        recipe.flies
+        and recipe.learner.settings.privileged
+        and [name for name, on in recipe.task.settings.conditions if on]
+    ),
 }
 
 
@@ -58,20 +68,46 @@ class Run:
         seed: int | None = None,
         settings: Mapping[str, Any] | None = None,
         progress: Callable[[float], None] = lambda _: None,
-    ) -> Evaluation | Scores:
+        *,
+        sim: str | None = None,
+        trajectory: str | Path | None = None,
+        nmpc: bool = False,
+        report: str | Path | None = None,
+    ) -> Evaluation | Scores | Tracking:
         """Check the policy again, by default on the episodes that followed training.
 
         `settings` may change the check, the task and the simulated vehicle. The policy stays as it was
-        trained, and is not told.
+        trained, and is not told. `sim` is "mujoco" or "l2f". `trajectory` is a table of timed waypoints, which are
+        flown in place of the check's cases. `nmpc` adds that baseline, as does any of its settings. `report` is a new
+        file, for the page.
         """
+        settings = dict(settings or {})
+        solver = NmpcBaseline.taken_from(settings, nmpc and self.recipe.flies)
+        columns = take(settings, "columns", "units") if trajectory else {}
+        if not self.recipe.flies and (sim or trajectory or solver):
+            raise InputError(f"{self.recipe.task.label} is not a flight task, so it has no --sim, --trajectory or NMPC")
+        recipe, flown = self.retried(episodes or (EPISODES if trajectory else None), seed, settings)
+        refuse_report(report)
+        result: Evaluation | Scores | Tracking
+        if trajectory:
+            result = tracking(Bench.of(recipe, flown, sim), self.pilot, Path(trajectory), columns, solver, progress)
+        else:
+            with checking(recipe, flown, sim, solver) as evaluate:
+                result = evaluate(self.policy, self.interface, progress)
+        if report:
+            write_report(report, sheet_of(result), recipe.task.label, subtitle(recipe), drawn(recipe))
+        return result
+
+    def retried(
+        self, episodes: int | None, seed: int | None, settings: Mapping[str, Any]
+    ) -> tuple[Recipe, Airframe | None]:
+        """The recipe with these settings but its own airframe, and the airframe that is to be simulated."""
         given = {key: value for key, value in (("check.episodes", episodes), ("seed", seed)) if value is not None}
-        recipe = changed(self.recipe, {**(settings or {}), **given})
+        recipe = changed(self.recipe, {**settings, **given})
         for part, fixed in FIXED.items():
             if fixed(recipe) != fixed(self.recipe):
                 raise InputError(f"--set: {part} cannot change after training; train again with it")
-        as_trained = replace(recipe, tables=self.recipe.tables | {"check": recipe.check})
-        with checking(as_trained, recipe.tables.get("airframe")) as evaluate:
-            return evaluate(self.policy, self.interface, progress)
+        return replace(recipe, tables=self.recipe.tables | {"check": recipe.check}), recipe.tables.get("airframe")
 
     def export(self, to: str, out: str | Path, force: bool = False, accept_risk: bool = False) -> list[Path]:
         """Write the pilot for a target. Files that exist are replaced only with `force`.

@@ -19,10 +19,12 @@ from alula.core import cluster
 from alula.core.errors import InputError
 from alula.learn.engine import Engine
 from alula.report.page import render
-from alula.runs.checking import Checker, checking
+from alula.report.tables import sheet_of
+from alula.runs.checking import Checker, checking, refuse_unknown_cases
 from alula.runs.keeping import kept_files
 from alula.runs.preparing import prepare
 from alula.runs.recipe import Recipe
+from alula.runs.reporting import drawn, subtitle
 from alula.runs.resolving import Name, resolve
 from alula.runs.run import Run
 from alula.runs.saving import Saver, find_folder, publish
@@ -83,6 +85,7 @@ def train(
         out = Path(str(task)).parent
     progress("Compiling", 0.0)
     built, recipes, runs = recipe.build_task(), recipe.each_seed(), []
+    refuse_unknown_cases(recipe, built)
     learner, policies = prepare(recipe, built, trust)
     begin = cache(lambda: Engine(learner, policies, [each.seed for each in recipes]))
     if recipe.has_own_code:  # a fault in it should leave no folder in the way of the next try
@@ -145,10 +148,7 @@ def _finish(
     evaluation = evaluate(
         policy, saver.interface, lambda done: progress("Checking", (index + done) / len(saver.folders))
     )
-    subtitle = ", ".join(
-        [*(f"{choice.label} {kind}" for kind, choice in recipe.choices.items()), f"seed {recipe.seed}"]
-    )
-    flight = (recipe.airframe, recipe.task.settings.rate) if recipe.flies else None
-    page, metrics = render(evaluation, flight, curves, subtitle), json.dumps(evaluation.to_json(), indent=2) + "\n"
+    page = render(sheet_of(evaluation), recipe.task.label, subtitle(recipe), drawn(recipe), curves)
+    metrics = json.dumps(evaluation.to_json(), indent=2) + "\n"
     publish(folder, {REPORT: page, METRICS: metrics})
     return Trained(folder, recipe, policy, saver.interface, evaluation, curves)

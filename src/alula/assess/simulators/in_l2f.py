@@ -17,7 +17,7 @@ FIELDS = {"position": 3, "linear_velocity": 3, "orientation": 4, "angular_veloci
 def quadratic(curve: np.ndarray) -> np.ndarray:
     """The nearest thrust curve that l2f can hold."""
     grid = np.linspace(0, 1, 51)
-    return polynomial.polyfit(grid, polynomial.polyval(grid, curve), 2)
+    return polynomial.polyfit(grid, polynomial.polyval(grid, curve).T, 2)
 
 
 class L2fFleet(Fleet):

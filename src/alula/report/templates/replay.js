@@ -19,6 +19,7 @@ function between(rows, frame) {
 const canvas = element("replay"), pen = canvas.getContext("2d");
 const camera = { azimuth: 0.7, elevation: 0.4, distance: 7 * data.arm };
 const replay = { frame: 0, playing: true, last: 0 };
+const [cases] = Object.values(data.tracks);
 const chosenTrack = () => data.tracks[element("pilot").value][element("case").value];
 
 function lens(target) {
@@ -84,12 +85,12 @@ function draw() {
   }
   drawVehicle(project, centre, unit(between(track.attitude, frame)), between(track.joints, frame));
   Object.assign(element("time"), { max: track.position.length - 1, value: frame });
-  element("clock").value = `${(frame * data.dt).toFixed(2)} s`;
+  element("clock").value = `${(frame * track.dt).toFixed(2)} s`;
 }
 
 function animate(now) {
   if (replay.playing) {
-    replay.frame = (replay.frame + (now - replay.last) / 1000 / data.dt) % chosenTrack().position.length;
+    replay.frame = (replay.frame + (now - replay.last) / 1000 / chosenTrack().dt) % chosenTrack().position.length;
     draw();
   }
   replay.last = now;
@@ -101,11 +102,11 @@ function play(playing) {
   element("play").textContent = playing ? "Pause" : "Play";
 }
 
-for (const [id, names] of [["pilot", data.tracks], ["case", data.tracks.policy]]) {
+for (const [id, names] of [["pilot", data.tracks], ["case", cases]]) {
   element(id).append(...Object.keys(names).map(name => new Option(name)));
   element(id).addEventListener("change", () => { replay.frame = 0; draw(); });
 }
-if ("tracking" in data.tracks.policy) element("case").value = data.tracks.policy.pose ? "pose" : "tracking";
+if ("tracking" in cases) element("case").value = cases.pose ? "pose" : "tracking";
 element("play").onclick = () => play(!replay.playing);
 element("time").oninput = event => { play(false); replay.frame = Number(event.target.value); draw(); };
 canvas.onpointermove = event => {

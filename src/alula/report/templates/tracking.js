@@ -1,9 +1,11 @@
 // Plots of the chosen flight.
 function plotFlight() {
-  const track = chosenTrack(), dx = data.dt;
+  const track = chosenTrack(), dx = track.dt;
   const column = (rows, i, origin = 0) => rows.map(row => row[i] - origin);
-  const errors = (key, factor) =>
-    Object.entries(data.tracks).map(([name, cases]) => ({ name, dx, y: scaled(cases[element("case").value][key], factor) }));
+  const errors = (key, factor) => Object.entries(data.tracks).map(([name, flights]) => {
+    const flight = flights[element("case").value];
+    return { name, dx: flight.dt, y: scaled(flight[key], factor) };
+  });
   plot("position", "Position and setpoint (dotted), m", "s", ["x", "y", "z"].flatMap((name, i) => [
     { name, dx, y: column(track.position, i, track.setpoint[0][i]), line: { color: COLOURS[i] } },
     { dx, y: column(track.setpoint, i, track.setpoint[0][i]), line: { color: COLOURS[i], dash: "dot" }, showlegend: false },

@@ -1,0 +1,38 @@
+"""Several pilots' flight checks, on the same episodes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from alula.assess.boards import Cost
+from alula.assess.check import Check
+from alula.assess.evaluation import details, plain
+
+
+@dataclass(frozen=True)
+class Comparison:
+    task: str
+    seed: int
+    checks: dict[str, Check]
+    costs: dict[str, Cost | str]  # or why it could not be measured
+
+    @property
+    def first(self) -> Check:
+        return next(iter(self.checks.values()))
+
+    def metrics(self, name: str) -> dict[str, float]:
+        """The check's, with smoothness and energy over all episodes."""
+        check = self.checks[name]
+        return check.metrics | {key: getattr(check.overall, key) for key in ("rms_error", "chatter", "power")}
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "task": self.task,
+            "episodes": self.first.limits.episodes,
+            "seed": self.seed,
+            **self.first.terms(),
+            "pilots": {
+                name: {"passed": check.passed, **plain(self.metrics(name))} for name, check in self.checks.items()
+            },
+            "costs": {name: cost._asdict() if isinstance(cost, Cost) else None for name, cost in self.costs.items()},
+            **details(self.checks),
+        }

@@ -1,0 +1,120 @@
+"""The commands that evaluate a run, compare runs, and repeat the tilt-rotor study."""
+
+import json
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import alula
+from alula.cli.options import AsJson, Assignments, RunName, Trust, prepare
+
+Episodes = Annotated[int | None, typer.Option(metavar="N", min=1, help="[default: the recipe's]")]
+Seed = Annotated[int | None, typer.Option(metavar="N", min=0, help="[default: the recipe's]")]
+Sim = Annotated[str, typer.Option(metavar="NAME", help="alula, or mujoco or l2f to fly the exported C there.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with the replay.")]
+
+app = typer.Typer()
+
+
+@app.command("eval")
+def evaluate(
+    run: RunName,
+    sim: Sim = "alula",
+    trajectory: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Fly these timed waypoints.")] = None,
+    episodes: Episodes = None,
+    seed: Seed = None,
+    assignments: Assignments = None,
+    report: Report = None,
+    as_json: AsJson = False,
+    trust: Trust = False,
+) -> None:
+    """Check a policy again, beside the baselines. Exits with 1 if it fails.
+
+    NMPC is the slowest of them to fly; --set nmpc=false leaves it out.
+    """
+    settings = prepare(assignments)
+    from alula.cli.display import progress_bar, show
+    from alula.report.tables import sheet_of
+
+    with progress_bar() as progress:
+        result = alula.load(run, trust).evaluate(
+            episodes,
+            seed,
+            settings,
+            partial(progress, "Checking"),
+            sim=None if sim == "alula" else sim,
+            trajectory=trajectory,
+            nmpc=True,
+            report=report,
+        )
+    print(json.dumps(result.to_json())) if as_json else show(sheet_of(result))
+    raise typer.Exit(0 if result.passed else 1)
+
+
+@app.command()
+def compare(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Run folders, or builtin:TASK.")],
+    sim: Sim = "alula",
+    episodes: Episodes = None,
+    seed: Seed = None,
+    assignments: Assignments = None,
+    report: Report = None,
+    as_json: AsJson = False,
+    trust: Trust = False,
+) -> None:
+    """Fly several runs through the episodes of the first one's check."""
+    settings = prepare(assignments)
+    from alula.cli.display import progress_bar, show
+    from alula.report.tables import comparison_sheet
+    from alula.runs.comparing import compare
+
+    with progress_bar() as progress:
+        result = compare(
+            runs,
+            sim=sim,
+            episodes=episodes,
+            seed=seed,
+            settings=settings,
+            report=report,
+            trust=trust,
+            progress=progress,
+        )
+    print(json.dumps(result.to_json())) if as_json else show(comparison_sheet(result))
+
+
+@app.command()
+def study(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="New, or that of a study to go on with.")],
+    airframe: Annotated[str, typer.Option(metavar="NAME|FILE")] = "beetle",
+    sim: Sim = "mujoco",
+    seeds: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="How many.")] = 5,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="The first.")] = 0,
+    pilots: Annotated[
+        str | None, typer.Option(metavar="NAME,...", help="[default: paper,default,motors,nmpc,geometric]")
+    ] = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train five pilots, and fly the experiments of the tilt-rotor study (arXiv 2602.21583)."""
+    settings = prepare(assignments)
+    from alula.cli.display import progress_bar, show
+    from alula.report.study import study_sheet
+    from alula.runs.studying import study
+
+    names = pilots.replace(",", " ").split() if pilots else None
+    with progress_bar() as progress:
+        try:
+            result = study(
+                out, airframe, sim=sim, seeds=seeds, seed=seed, pilots=names, settings=settings, progress=progress
+            )
+        except KeyboardInterrupt:
+            print("Stopped. The same command goes on with the study.", file=sys.stderr)
+            raise
+    if as_json:
+        print(json.dumps(result.to_json()))
+    else:
+        show(study_sheet(result))
+        print(f"Report: {out / 'report.html'}")
