@@ -109,12 +109,15 @@ class Actuators(NamedTuple):
         values = jnp.unstack(jnp.dot(self.effect, jnp.stack(along + across)))
         return Acceleration(Vec(*values[:3]), Vec(*values[3:]))
 
-    def throttle(self, drives: Sequence[Drive], thrusts: Sequence[Scalar], share: Scalar) -> tuple[Scalar, ...]:
-        """Throttles that close `share` of the way to these thrusts in one step, however slow the rotors."""
+    def throttle(self, drives: Sequence[Drive], thrusts: Sequence[Scalar], share: Scalar | None) -> tuple[Scalar, ...]:
+        """Throttles that close `share` of the way to these thrusts in one step, however slow the rotors.
+
+        With `None`, those at which the rotors would settle on them.
+        """
 
         def one(motor: Motor, bend: Scalar, drive: Drive, thrust: Scalar) -> Scalar:
             gap = _gap(bend, drive, thrust)
-            lead = share / (1 - jnp.where(gap > 0, motor.rise.left, motor.fall.left))
+            lead = 1.0 if share is None else share / (1 - jnp.where(gap > 0, motor.rise.left, motor.fall.left))
             return clip(drive.spool + gap * lead, 0.0, 1.0)
 
         return tuple(map(one, self.motors, self.bends, drives, thrusts))

@@ -1,11 +1,17 @@
 """A plan's errors and context, as a network's inputs."""
 
+from itertools import pairwise
+
+import jax.numpy as jnp
+from jax import lax
+
 from alula.airframes.schema import GRAVITY
 from alula.core.spatial import Scalar, Vec, at_most
 from alula.pilots.geometric import Plan
 from alula.pilots.handling import Handling
 
 ERRORS, CONTEXT = 21, 8
+FAINT = 0.02  # a scaled error that is lost in the noise
 
 
 def torque_unit(handling: Handling) -> Vec:
@@ -30,3 +36,17 @@ def errors(plan: Plan, handling: Handling) -> list[Scalar]:
 
 def context(plan: Plan) -> list[Scalar]:
     return [*plan.up, *(plan.rates * 0.2).limit(2.0), plan.wanted.linear.z * (1 / GRAVITY) - 1, 1.0]
+
+
+def sizes(plan: Plan, handling: Handling) -> list[Scalar]:
+    """How large each error is, across the thrust and along it, and whether it points as the next does.
+
+    A gain should not depend on the side that an error is on, and these do not.
+    """
+    values = iter(errors(plan, handling))
+    vectors = [Vec(*parts) for parts in zip(values, values, values, strict=True)]
+    result = [plan.up.z - 1, plan.wanted.linear.z * (1 / GRAVITY) - 1]
+    for first, second in [*zip(vectors, vectors, strict=True), *pairwise(vectors[:-1])]:
+        for product in (first.x * second.x + first.y * second.y, first.z * second.z):
+            result.append(3 * product * lax.rsqrt(jnp.abs(product) + FAINT**2) * lax.rsqrt(1 + 4 * jnp.abs(product)))
+    return result

@@ -9,16 +9,17 @@ from jax import Array
 
 from alula.airframes.schema import GRAVITY, Airframe
 from alula.airframes.statics import analyse
-from alula.core.spatial import ZERO, Scalar, Vec, at_most, clip, select
+from alula.core.spatial import ZERO, Quat, Scalar, Vec, at_most, clip, select
 from alula.physics.flight import Command
 from alula.pilots.actuators import Acceleration, Actuators, Drive
 from alula.pilots.allocation import Allocator
 from alula.pilots.gains import Gains
 from alula.pilots.grounding import Grounding
 from alula.pilots.handling import Handling
-from alula.pilots.loops import lean, level_drag, orient, position_loop, within_reach
+from alula.pilots.loops import lean, level_drag, orient, position_loop, velocity_loop, within_reach, within_thrust
 from alula.pilots.observer import Observer
 from alula.pilots.pilot import Setpoint
+from alula.pilots.strength import Strength
 from alula.sensors.estimate import Estimate
 
 IDLE = 0.4  # of hover throttle, while waiting on the ground
@@ -32,6 +33,29 @@ class Memory(NamedTuple):
     acceleration: Vec  # the setpoint's, a step ago
     spools: tuple[Scalar, ...]
     targets: tuple[Scalar, ...]
+    strength: Strength | None = None
+
+
+class Situation(NamedTuple):
+    estimate: Estimate  # of the thrust frame
+    setpoint: Setpoint
+    trim: Vec  # in the world frame: the acceleration to ask for when there is no error
+    jerk: Vec  # the setpoint's, in the thrust frame
+    made: Acceleration  # by the rotors
+    drives: list[Drive]
+    memory: Memory
+
+
+class Orders(NamedTuple):
+    """A policy's, to the loops."""
+
+    velocity: Vec | None = None  # in the world frame, beyond the setpoint's
+    acceleration: Vec | None = None  # in the world frame, beyond the trim
+    attitude: Quat | None = None  # of which a frame that leans takes the heading
+    rates: Vec | None = None
+
+
+NO_ORDERS = Orders()
 
 
 class Errors(NamedTuple):
@@ -73,8 +97,9 @@ class Geometric(NamedTuple):
     def tuned(self, tuning: Array) -> Geometric:
         return self._replace(gains=self.gains.tuned(tuning))
 
-    def reset(self) -> Memory:
-        return Memory(Observer(), Grounding(), ZERO, *self.actuators.hovering())
+    def reset(self, weighs: bool = False) -> Memory:
+        """With `weighs`, the controller finds its own thrust per mass in flight."""
+        return Memory(Observer(), Grounding(), ZERO, *self.actuators.hovering(), Strength() if weighs else None)
 
     def coast(self, memory: Memory) -> tuple[Memory, Command]:
         """Hover throttle, with the joints where they are."""
@@ -82,47 +107,69 @@ class Geometric(NamedTuple):
         return memory, Command(memory.spools, memory.targets)
 
     def plan(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> Plan:
-        handling, gains, grounding = self.handling, self.gains, memory.grounding
+        return self.steer(self.sense(memory, estimate, setpoint))
+
+    def sense(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> Situation:
+        """The stages before the loops: the actuator model, the observer and what is fed forward."""
+        own, gains, grounding = self._at_strength(memory), self.gains, memory.grounding
+        handling, actuators = own.handling, own.actuators
         if mount := handling.mount:
             estimate = estimate._replace(attitude=estimate.attitude @ mount, rates=mount.unrotate(estimate.rates))
-        attitude, up = estimate.attitude, estimate.attitude.up()
-
         targets = select(memory.observer.running > 0, memory.targets, estimate.joints)
-        drives = self.actuators.predict(memory.spools, targets, estimate)
-        made = self.actuators.acceleration(drives)
-        linear = attitude.rotate(made.linear).raised(-GRAVITY) - level_drag(estimate.velocity, gains)
+        drives = actuators.predict(memory.spools, targets, estimate)
+        made, drag = actuators.acceleration(drives), level_drag(estimate.velocity, gains)
+        linear = estimate.attitude.rotate(made.linear).raised(-GRAVITY) - drag
         observer = memory.observer.update(estimate, made._replace(linear=linear), grounding, gains, handling)
-        push, twist = observer.disturbance
+        strength = memory.strength and memory.strength.update(estimate, memory.observer, observer, grounding, handling)
 
         jerk = (setpoint.acceleration - memory.acceleration) * (memory.observer.running / handling.dt)
         jerk = jerk.limit(MOST_JERK)
-        translation = position_loop(estimate, setpoint, jerk, push.raised(grounding.ease(up)), gains, handling)
-        miss, slip, force, jerk = map(attitude.unrotate, (*translation, jerk))
+        ahead = setpoint.acceleration + jerk * Vec(gains.side_lead, gains.side_lead, gains.lift_lead)
+        trim = ahead - observer.disturbance.linear.raised(grounding.ease(estimate.attitude.up())) + drag
+        memory = Memory(observer, grounding, setpoint.acceleration, memory.spools, targets, strength)
+        return Situation(estimate, setpoint, trim, estimate.attitude.unrotate(jerk), made, drives, memory)
+
+    def steer(self, now: Situation, orders: Orders = NO_ORDERS) -> Plan:
+        """The loops, from the outermost in. An order takes the place of what the loop outside it asks for."""
+        estimate, setpoint, trim, jerk, made, drives, memory = now
+        handling, gains = self._at_strength(memory).handling, self.gains
+        attitude, up, grounding = estimate.attitude, estimate.attitude.up(), memory.grounding
+
+        miss = setpoint.position - estimate.position
+        slip = (orders.velocity or position_loop(miss, gains, handling)) + setpoint.velocity - estimate.velocity
+        thrust = within_thrust(trim + (orders.acceleration or velocity_loop(slip, gains, handling)), handling)
+        miss, slip, force = map(attitude.unrotate, (miss, slip, thrust))
+        aim = _facing(setpoint, orders.attitude) if orders.attitude else setpoint
         if handling.reach is None:
-            rotation = lean(attitude, setpoint, force, jerk, gains, handling)
+            rotation = lean(attitude, aim, force, jerk, gains, handling)
         else:
-            rotation = orient(attitude, setpoint, translation.force, handling.reach, gains, handling)
+            rotation = orient(attitude, aim, thrust, handling.reach, gains, handling)
             force = within_reach(force, handling.reach)
 
+        rates, twist = orders.rates or rotation.rates, memory.observer.disturbance.angular
         angular = made.angular + twist
-        rate_error = rotation.rates - estimate.rates - angular * gains.foresight
+        rate_error = rates - estimate.rates - angular * gains.foresight
         # Levelling on a slope would start the vehicle rocking.
         angle, rate_error = select(grounding.perched(up), (ZERO, ZERO), (rotation.angle, rate_error))
         torque = rate_error * Vec(gains.tilt_rate, gains.tilt_rate, gains.yaw_rate) - twist
 
         errors = Errors(miss, slip, force - made.linear, angle, rate_error, angular, jerk)
-        grounding = grounding.update(estimate, setpoint, rotation.rates, gains, handling)
-        memory = Memory(observer, grounding, setpoint.acceleration, memory.spools, targets)
+        memory = memory._replace(grounding=grounding.update(estimate, setpoint, rates, gains, handling))
         return Plan(Acceleration(force, torque), errors, up, estimate.rates, drives, memory)
 
     def act(self, plan: Plan, wanted: Acceleration) -> tuple[Memory, Command]:
         """Allocate the plan's acceleration, or a corrected one."""
-        roll, pitch, yaw = self.handling.authority
-        torque, most_yaw = wanted.angular.limit_level(MOST_TILTING * at_most(roll, pitch)), MOST_YAWING * yaw
-        wanted = Acceleration(wanted.linear, Vec(torque.x, torque.y, clip(torque.z, -most_yaw, most_yaw)))
+        wanted = Acceleration(wanted.linear, self.within_torque(wanted.angular))
+        if strength := plan.memory.strength:
+            wanted = Acceleration(*(part * (1 / strength.factor) for part in wanted))
         thrusts, targets = self.allocator.allocate(wanted, self.actuators.joints, plan.drives, plan.memory.targets)
         share = 1 - jnp.exp(-self.gains.spool * self.handling.dt)
         return self.send(plan, Command(self.actuators.throttle(plan.drives, thrusts, share), targets))
+
+    def within_torque(self, wanted: Vec) -> Vec:
+        roll, pitch, yaw = self.handling.authority
+        torque, most_yaw = wanted.limit_level(MOST_TILTING * at_most(roll, pitch)), MOST_YAWING * yaw
+        return Vec(torque.x, torque.y, clip(torque.z, -most_yaw, most_yaw))
 
     def send(self, plan: Plan, command: Command) -> tuple[Memory, Command]:
         """The last stage of any interface: idle on the ground, and tell the rotor model what was sent."""
@@ -130,3 +177,15 @@ class Geometric(NamedTuple):
         command = select(plan.memory.grounding.seated, Command(tuple(IDLE * u for u in throttle), joints), command)
         spools = self.actuators.spin(plan.drives, command.throttle)
         return plan.memory._replace(spools=spools, targets=command.joints), command
+
+    def _at_strength(self, memory: Memory) -> Geometric:
+        if not memory.strength:
+            return self
+        factor = memory.strength.factor
+        actuators = self.actuators._replace(effect=self.actuators.effect * factor)
+        return self._replace(handling=self.handling.at_strength(factor), actuators=actuators)
+
+
+def _facing(setpoint: Setpoint, attitude: Quat) -> Setpoint:
+    """With another attitude, which turns as the setpoint's does."""
+    return setpoint._replace(attitude=attitude, rates=attitude.unrotate(setpoint.attitude.rotate(setpoint.rates)))

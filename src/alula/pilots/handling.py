@@ -8,11 +8,12 @@ import numpy as np
 
 from alula.airframes.schema import GRAVITY, Airframe
 from alula.airframes.statics import Statics
-from alula.core.spatial import Quat, Scalar, Vec
+from alula.core.spatial import Quat, Scalar, Vec, at_least, at_most
 
 TOP_SPEED = 4.0  # m/s, towards a distant setpoint
 TOP_YAW_RATE = 2.0  # rad/s
 MOST_LEAD = 3.0  # how much faster than its lag a rotor is driven, before training
+LEAST_SPARE = 1.0  # m/s² that a pilot counts on, however weak it finds its vehicle
 QUICK_ROTOR = 0.03  # s: a lag that needs no lead
 
 
@@ -67,6 +68,11 @@ class Handling(NamedTuple):
 
     def thrust_frame(self, attitude: Quat) -> Quat:
         return attitude @ self.mount if self.mount else attitude
+
+    def at_strength(self, factor: Scalar) -> Handling:
+        """With this many times the thrust per mass."""
+        spare = at_least((GRAVITY + self.spare) * factor - GRAVITY, LEAST_SPARE)
+        return self._replace(spare=spare, brake=at_most(self.brake, 0.7 * spare))
 
     def time_allowed(self, distance: float, turn: float, spin: float) -> float:
         """Seconds to travel, turn and settle: each at full effort one after the other, and half again."""

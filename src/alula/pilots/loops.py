@@ -10,7 +10,6 @@ from alula.core.spatial import Quat, Scalar, Vec, at_least, at_most, clip
 from alula.pilots.gains import Gains
 from alula.pilots.handling import TOP_SPEED, TOP_YAW_RATE, Handling
 from alula.pilots.pilot import Setpoint
-from alula.sensors.estimate import Estimate
 
 LEAST_LIFT = 0.4 * GRAVITY  # leaves the rotors turning fast enough to steer
 MOST_LEAN = 1.4  # level over upward acceleration: 54°
@@ -21,14 +20,6 @@ def approach(distance: Scalar, gain: Scalar, brake: Scalar) -> Array:
     return gain * lax.rsqrt(1 + gain * gain * distance / brake)
 
 
-class Translation(NamedTuple):
-    """In the world frame."""
-
-    miss: Vec
-    slip: Vec  # wanted less actual velocity
-    force: Vec  # per unit mass
-
-
 class Rotation(NamedTuple):
     """In the thrust frame."""
 
@@ -36,22 +27,24 @@ class Rotation(NamedTuple):
     rates: Vec
 
 
-def position_loop(
-    estimate: Estimate, setpoint: Setpoint, jerk: Vec, push: Vec, gains: Gains, handling: Handling
-) -> Translation:
-    miss = setpoint.position - estimate.position
+def position_loop(miss: Vec, gains: Gains, handling: Handling) -> Vec:
+    """The velocity at which to close on the setpoint."""
     distance = miss.norm(1e-3)
     level, upward = (approach(distance, gain, handling.brake) for gain in (gains.position, gains.height))
-    slip = (miss * Vec(level, level, upward)).limit(TOP_SPEED) + setpoint.velocity - estimate.velocity
-    feedback = (slip * Vec(gains.velocity, gains.velocity, gains.climb)).limit_level(1.5 * handling.brake)
-    feedback = Vec(feedback.x, feedback.y, at_most(feedback.z, 2 * handling.brake))
-    ahead = setpoint.acceleration + jerk * Vec(gains.side_lead, gains.side_lead, gains.lift_lead)
-    wanted = feedback + ahead - push + level_drag(estimate.velocity, gains)
+    return (miss * Vec(level, level, upward)).limit(TOP_SPEED)
 
-    # Height comes first; going sideways gets the thrust that is left.
+
+def velocity_loop(slip: Vec, gains: Gains, handling: Handling) -> Vec:
+    """The acceleration that takes the slip out."""
+    feedback = (slip * Vec(gains.velocity, gains.velocity, gains.climb)).limit_level(1.5 * handling.brake)
+    return Vec(feedback.x, feedback.y, at_most(feedback.z, 2 * handling.brake))
+
+
+def within_thrust(wanted: Vec, handling: Handling) -> Vec:
+    """The force for an acceleration. Height comes first; going sideways gets the thrust that is left."""
     lift = clip(GRAVITY + wanted.z, LEAST_LIFT, GRAVITY + 0.85 * handling.spare)
     side = at_most(jnp.sqrt((GRAVITY + handling.spare) ** 2 - lift * lift), MOST_LEAN * lift)
-    return Translation(miss, slip, Vec(wanted.x, wanted.y, lift).limit_level(side))
+    return Vec(wanted.x, wanted.y, lift).limit_level(side)
 
 
 def level_drag(velocity: Vec, gains: Gains) -> Vec:

@@ -1,6 +1,5 @@
 """The default interface: the geometric controller, with learned gains and a bounded correction."""
 
-from dataclasses import replace
 from typing import ClassVar, Self
 
 import equinox as eqx
@@ -14,13 +13,16 @@ from alula.core.batch import stack
 from alula.core.policy import Policy
 from alula.core.settings import Settings
 from alula.core.spatial import Scalar, Vec
+from alula.networks.ensemble import Ensemble
+from alula.networks.equivariant import Equivariant
 from alula.networks.gated import Gated
 from alula.physics.flight import Command
 from alula.pilots import features
 from alula.pilots.actuators import Acceleration
+from alula.pilots.controlled import Controlled
 from alula.pilots.gains import Gains
 from alula.pilots.geometric import Geometric, Memory, Plan
-from alula.pilots.pilot import Interface, Setpoint
+from alula.pilots.pilot import Setpoint
 from alula.sensors.estimate import Estimate
 
 
@@ -29,9 +31,15 @@ class ResidualSettings(Settings):
     """Hidden units."""
     bound: float = Field(1.0, ge=0, le=4)
     """Scales the largest correction, which is 4 m/s² and up to the frame's spare torque; 0 learns gains alone."""
+    ensemble: int = Field(1, ge=1, le=16)
+    """Networks whose mean is the correction. With more than one, it fades out as they disagree."""
+    symmetric: bool = False
+    """The correction turns with the errors about the thrust, so what is learned for one side holds for all."""
+    weighs: bool = False
+    """The controller finds its own thrust per mass in flight, for loads that differ by more than a third."""
 
 
-class Residual(Interface):
+class Residual(Controlled):
     """The action is a correction to the wanted acceleration, linear then angular.
 
     Untrained it is zero, which leaves the geometric controller as the airframe sizes it.
@@ -39,13 +47,16 @@ class Residual(Interface):
 
     settings: ClassVar[type[Settings]] = ResidualSettings
 
-    controller: Geometric
     bound: Scalar
     width: int = eqx.field(static=True)
+    ensemble: int = eqx.field(static=True, default=1)
+    symmetric: bool = eqx.field(static=True, default=False)
+    weighs: bool = eqx.field(static=True, default=False)
 
     @classmethod
     def of(cls, airframe: Airframe, dt: float, settings: ResidualSettings) -> Self:
-        return cls(Geometric.of(airframe, dt), settings.bound, settings.width)
+        options = settings.model_dump(include={"ensemble", "symmetric", "weighs"})
+        return cls(Geometric.of(airframe, dt), settings.bound, settings.width, **options)
 
     @property
     def action_size(self) -> int:
@@ -54,14 +65,12 @@ class Residual(Interface):
     def policy(self, rng: np.random.Generator) -> Policy:
         # A subclass may observe more. Counting takes a trace, which the default command can do without.
         context = features.CONTEXT if type(self) is Residual else self.observation_size() - features.ERRORS
-        network = Gated(features.ERRORS, context, self.width, self.action_size, rng)
-        return Policy(network, Gains.untuned())
-
-    def tuned(self, tuning: Array) -> Self:
-        return replace(self, controller=self.controller.tuned(tuning))
+        kind = Equivariant if self.symmetric else Gated
+        members = [kind(features.ERRORS, context, self.width, self.action_size, rng) for _ in range(self.ensemble)]
+        return Policy(Ensemble(members) if self.ensemble > 1 else members[0], Gains.untuned())
 
     def reset(self) -> Memory:
-        return self.controller.reset()
+        return self.controller.reset(self.weighs)
 
     def observe(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, Plan]:
         plan = self.controller.plan(memory, estimate, setpoint)
@@ -72,9 +81,3 @@ class Residual(Interface):
         linear = context.wanted.linear + Vec(*correction[:3]) * 4.0
         angular = context.wanted.angular + Vec(*correction[3:]) * features.torque_unit(self.controller.handling)
         return self.controller.act(context, Acceleration(linear, angular))
-
-    def follow(self, context: Plan, command: Command) -> Memory:
-        return self.controller.send(context, command)[0]
-
-    def coast(self, memory: Memory) -> tuple[Memory, Command]:
-        return self.controller.coast(memory)

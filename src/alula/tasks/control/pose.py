@@ -32,6 +32,7 @@ from alula.physics.wind import Gusts, Wind
 from alula.pilots.actuators import Actuators
 from alula.pilots.handling import Handling
 from alula.pilots.pilot import Interface, Setpoint
+from alula.pilots.screened import Screened
 from alula.sensors.estimate import QUALITIES, Errors, Estimate, EstimateQuality, Estimator
 from alula.tasks.control.cases import TRAINING_JITTER, Case, draw_body, draw_ground, draw_path, training_cases
 from alula.tasks.control.conditions.condition import Condition
@@ -219,7 +220,11 @@ class Pose(Task[Episode, State]):
             *(value for effect in episode.effects.values() for value in effect.hidden(episode.moment(world.state))),
         ]
         critic = stack([*jnp.unstack(observation), *hidden])
-        return View({"actor": observation, "critic": critic, "teacher": critic}, (plan, setpoint))
+        view = View({"actor": observation, "critic": critic, "teacher": critic}, (plan, setpoint))
+        if isinstance(self.interface, Screened):
+            sound, _ = self.sense(world._replace(episode=episode._replace(effects={})), noise)
+            return view._replace(advice=self.interface.advice(estimate, sound))
+        return view
 
     def step(self, world: World[Episode, State], context: Any, action: Array, noise: Array) -> tuple[State, Outcome]:
         (plan, setpoint), state = context, self.weathered(world, noise)
