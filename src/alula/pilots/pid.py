@@ -52,7 +52,9 @@ class Loop(NamedTuple):
         damping = change * _axes(terms.derivative) * (1 / dt)
         return self._replace(smoothed=self.smoothed + change), self.integral - damping
 
-    def integrate(self, terms: Terms, error: Vec, most: Vec, dt: Scalar) -> Loop:
+    def integrate(self, terms: Terms, error: Vec, cut: Vec, most: Vec, dt: Scalar) -> Loop:
+        """`cut` is what limits took off the loop's output. Against a limit, the integral stands still."""
+        error = error.map(lambda part, beyond: jnp.where(part * beyond > 1e-3, 0.0, part), cut)
         integral = self.integral + error * _axes(terms.integral) * dt
         return self._replace(integral=integral.map(lambda value, limit: clip(value, -limit, limit), most))
 
@@ -123,11 +125,8 @@ class Pid(Interface):
         # The derivative opposes the setpoint's own acceleration too, which is made up for.
         further += setpoint.acceleration * (_axes(outer.derivative) + Vec(1.0, 1.0, 1.0))
         thrust = within_thrust(velocity_loop(slip, gains, handling) + further, handling)
-        # Back-calculation: what the limits took away unwinds the integral.
-        stiffness = _axes((gains.velocity, gains.climb))
-        cut = slip * stiffness + further - thrust.raised(-GRAVITY)
-        unwound = slip - cut.map(lambda part, gain: 2 * part / gain, stiffness)
-        moving = moving.integrate(outer, unwound, Vec(GRAVITY, GRAVITY, GRAVITY), dt)
+        cut = slip * _axes((gains.velocity, gains.climb)) + further - thrust.raised(-GRAVITY)
+        moving = moving.integrate(outer, slip, cut, Vec(GRAVITY, GRAVITY, GRAVITY), dt)
 
         force = attitude.unrotate(thrust)
         error = lean(attitude, setpoint, force, ZERO, gains, handling).rates - rates
@@ -135,8 +134,7 @@ class Pid(Interface):
         torque = error * _axes((gains.tilt_rate, gains.yaw_rate)) + further
         held = self.controller.within_torque(torque)
         calm = error.map(lambda part: part * clip(1 - (part / BRISK) ** 2, 0.0, 1.0))
-        calm = calm.map(lambda part, beyond: jnp.where(part * beyond > 1e-3, 0.0, part), torque - held)
-        turning = turning.integrate(inner, calm, handling.authority * MOST_INTEGRAL, dt)
+        turning = turning.integrate(inner, calm, torque - held, handling.authority * MOST_INTEGRAL, dt)
 
         # The drives are those of the last command, so the thrust curve is inverted and the rotors' lag is not.
         drives = actuators.predict(memory.spools, (), estimate)
