@@ -20,9 +20,9 @@ from alula.pilots.nmpc.model import rodrigues
 from alula.pilots.nmpc.settings import NmpcWeights
 
 # The bandwidth of each motion, in units of one over the airframe's delay.
-LEVEL, LEANING, HEIGHT, TILT, HEADING = 0.6, 0.4, 0.6, 0.8, 0.5
-SLOWING, STEADYING = 0.7, 0.7  # the weights on velocity and rates, relative to those on their integrals
-WASTE, STOPS = 0.05, 5.0  # in the same unit
+LEVEL, LEANING, HEIGHT, TILT, HEADING = 0.6, 0.32, 0.53, 0.85, 0.65
+SLOWING, STEADYING = 0.6, 0.75  # the weights on velocity and rates, relative to those on their integrals
+WASTE, STOPS = 0.025, 5.0  # in the same unit
 STOP_MARGIN = 0.02  # of a joint's range
 
 

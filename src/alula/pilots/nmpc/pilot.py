@@ -21,28 +21,29 @@ from alula.physics.flight import Command, Flight
 from alula.physics.vehicle import Vehicle
 from alula.pilots.actuators import Actuators
 from alula.pilots.gains import Gains
-from alula.pilots.geometric import IDLE, MOST_JERK
+from alula.pilots.geometric import IDLE
 from alula.pilots.grounding import Grounding
 from alula.pilots.handling import Handling
 from alula.pilots.nmpc.cost import Cost
 from alula.pilots.nmpc.model import Chart, Model, same_side
 from alula.pilots.nmpc.predictor import Belief, Predictor
-from alula.pilots.nmpc.reference import Goal
+from alula.pilots.nmpc.reference import Goal, Trend
 from alula.pilots.nmpc.settings import NmpcSettings
 from alula.pilots.nmpc.solver import Problem, Trajectory, solve
 from alula.pilots.pilot import Interface, Pilot, Setpoint
 from alula.sensors.estimate import Estimate
 
-HORIZON, FIRST_STEP = 12.0, 0.3  # in the airframe's delays
+LEAST_DELAY = 0.055  # s: tuned for less, a quick frame has no margin for latency that its file leaves out
+HORIZON, FIRST_STEP = 12.0, 0.4  # in the airframe's delays
 # The observer's gains over the untrained geometric controller's.
-WATCHFULNESS = {"side_observer": 2.0, "lift_observer": 2.0, "tilt_observer": 2.0, "yaw_observer": 2.0}
+WATCHFULNESS = {"side_observer": 2.3, "lift_observer": 2.0, "tilt_observer": 1.5, "yaw_observer": 3.0}
 URGE_KNOT = 2  # whose planned rates the grounding compares with those measured
 
 
 class Memory(NamedTuple):
     belief: Belief
     grounding: Grounding
-    acceleration: Vec  # the setpoint's, a step ago
+    trend: Trend
     chart: Chart
     plan: Trajectory
     planned: Scalar  # 1 when the plan is one to start from
@@ -69,7 +70,9 @@ class Nmpc(Interface):
     def of(cls, airframe: Airframe, dt: float, settings: NmpcSettings) -> Self:
         statics, vehicle = analyse(airframe), Vehicle.of(airframe, dt)._replace(doubt=None)
         handling, actuators = Handling.of(airframe, statics, dt), Actuators.of(airframe, statics, dt)
-        delay, gains = float(handling.delay), Gains.of(handling)
+        delay = max(float(handling.delay), LEAST_DELAY)
+        handling = handling._replace(delay=delay)
+        gains = Gains.of(handling)
         quicker = {name: getattr(gains, name) * factor * settings.observer for name, factor in WATCHFULNESS.items()}
         steps = _grid(max(dt, FIRST_STEP * delay), settings.horizon or HORIZON * delay, settings.knots)
         lower, upper = np.zeros((len(steps), len(vehicle.rotors))), np.ones((len(steps), len(vehicle.rotors)))
@@ -95,7 +98,7 @@ class Nmpc(Interface):
         belief = self.predictor.reset()
         states = jnp.zeros((len(self.steps), 12 + len(belief.spools) + 2 * len(belief.joints)))
         return Memory(
-            belief, Grounding(), ZERO, Chart(ZERO, LEVEL), Trajectory(jnp.zeros(self.lower.shape), states), 0.0
+            belief, Grounding(), Trend(), Chart(ZERO, LEVEL), Trajectory(jnp.zeros(self.lower.shape), states), 0.0
         )
 
     def observe(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, tuple[Memory, Command]]:
@@ -124,7 +127,9 @@ class Nmpc(Interface):
     def coast(self, memory: Memory) -> tuple[Memory, Command]:
         """Hover throttle, with the joints where they are."""
         (observer, _, joints), hover = memory.belief, self.predictor.actuators.hover
-        memory = memory._replace(belief=Belief(observer._replace(running=0.0), hover, joints), planned=0.0)
+        memory = memory._replace(
+            belief=Belief(observer._replace(running=0.0), hover, joints), trend=Trend(), planned=0.0
+        )
         return memory, Command(hover, tuple(joint.angle for joint in joints))
 
     def problem(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Memory, Problem]:
@@ -132,8 +137,8 @@ class Nmpc(Interface):
         predictor, handling = self.predictor, self.predictor.handling
         belief, model, flight = predictor.arrival(memory.belief, estimate, memory.grounding)
         flight = flight._replace(body=self._as_told(flight.body, memory, setpoint))
-        jerk = (setpoint.acceleration - memory.acceleration) * (memory.belief.observer.running / handling.dt)
-        goal = Goal.of(setpoint, select(jerk.norm() < MOST_JERK, jerk, ZERO), handling.latency)
+        trend = memory.trend.update(setpoint, handling.dt)
+        goal = Goal.of(setpoint, trend, handling).after(handling.latency)
         body, push = predictor.mounted(flight.body), model.disturbance.linear
         references = jax.vmap(lambda time: jnp.stack(jax.tree.leaves(goal.reference(body, push, time, handling))))
         chart = Chart(flight.body.position, flight.body.attitude)
@@ -145,7 +150,7 @@ class Nmpc(Interface):
 
         start, knots = jnp.stack(chart.coordinates(flight)), (self.steps, references(jnp.cumsum(self.steps)))
         guess = self._warm_start(memory, chart, start)
-        memory = memory._replace(belief=belief, acceleration=setpoint.acceleration, chart=chart, plan=guess)
+        memory = memory._replace(belief=belief, trend=trend, chart=chart, plan=guess)
         return memory, Problem(stage, start, knots, self.lower, self.upper)
 
     def _stage(
