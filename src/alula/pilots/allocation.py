@@ -20,11 +20,11 @@ from alula.pilots.actuators import Acceleration, Drive, Joints
 WIDE_REACH = np.pi / 3  # beyond this tilt some rotor may have no force to make, and so no angle
 # Of hover thrust: how hard rotors push against each other to keep their angles, with the force along the
 # body's z axis and across it. Above 1 the joints splay, which wastes thrust.
-FIRMNESS = (0.6, 1.5)
+FIRMNESS = (0.95, 1.5)
 STOP_MARGIN = 0.7  # rad from its stops at which a joint is kept, when it is free to choose
-UNWIND_MARGIN = 0.3  # rad past a stop that must be wanted before a joint goes the long way round
+AT_STOP, UNWIND_MARGIN = 0.1, 0.3  # rad from its stop, and wanted past it, at which a joint goes the long way round
 JOINT_STEP = 0.5  # rad by which a target may move in one step
-CAUTION = 0.05  # keeps thrusts from chasing a torque that they have little leverage on
+CAUTION = 0.14  # keeps thrusts from chasing a torque that they have little leverage on
 
 
 class Allocator(NamedTuple):
@@ -66,7 +66,7 @@ class Allocator(NamedTuple):
         for drive, share, lift in zip(drives, along, self.lift, strict=True):
             if drive.angle is not None:
                 side = next(across)
-                aims.append(_aim(share, side, 0.2 * GRAVITY * lift + 1e-6, next(previous), joints))
+                aims.append(_aim(share, side, 0.2 * GRAVITY * lift + 1e-6, next(previous), drive.angle, joints))
                 share = share * drive.cos + side * drive.sin
             thrusts.append(clip(share, drive.least, drive.most))
         return self._keep_torque(thrusts, wanted.angular, drives), tuple(aims)
@@ -120,12 +120,13 @@ class Allocator(NamedTuple):
         ]
 
 
-def _aim(along: Scalar, across: Scalar, inertia: Scalar, target: Scalar, joints: Joints) -> Scalar:
+def _aim(along: Scalar, across: Scalar, inertia: Scalar, target: Scalar, angle: Scalar, joints: Joints) -> Scalar:
     """A joint's target, moved towards its force. `inertia` keeps it steady when that force is small."""
     sin, cos = sincos(target)
     turn = arctan2(across * cos - along * sin, along * cos + across * sin + inertia)
-    aim = target + clip(turn, -JOINT_STEP, JOINT_STEP)
-    low, high = joints.low, joints.high
-    unwind = (aim > high + UNWIND_MARGIN) & (aim - 2 * np.pi > low)
-    wind = (aim < low - UNWIND_MARGIN) & (aim + 2 * np.pi < high)
-    return clip(jnp.where(unwind, aim - 2 * np.pi, jnp.where(wind, aim + 2 * np.pi, aim)), low, high)
+    wanted, aim, low, high = target + turn, target + clip(turn, -JOINT_STEP, JOINT_STEP), joints.low, joints.high
+    # With more than a turn of travel, a joint at its stop has most likely only overshot.
+    margin = UNWIND_MARGIN + at_least(high - low - 2 * np.pi, 0.0) / 4
+    unwind = (angle > high - AT_STOP) & (wanted > high + margin) & (wanted - 2 * np.pi > low)
+    wind = (angle < low + AT_STOP) & (wanted < low - margin) & (wanted + 2 * np.pi < high)
+    return clip(jnp.where(unwind, wanted - 2 * np.pi, jnp.where(wind, wanted + 2 * np.pi, aim)), low, high)

@@ -20,6 +20,7 @@ from alula.pilots.loops import lean, level_drag, orient, position_loop, velocity
 from alula.pilots.observer import Observer
 from alula.pilots.pilot import Setpoint
 from alula.pilots.strength import Strength
+from alula.pilots.winding import Winding, pace
 from alula.sensors.estimate import Estimate
 
 IDLE = 0.4  # of hover throttle, while waiting on the ground
@@ -34,6 +35,7 @@ class Memory(NamedTuple):
     spools: tuple[Scalar, ...]
     targets: tuple[Scalar, ...]
     strength: Strength | None = None
+    returning: Scalar | None = None  # 1 while the body turns back to unwind its joints
 
 
 class Situation(NamedTuple):
@@ -86,20 +88,22 @@ class Geometric(NamedTuple):
     gains: Gains
     actuators: Actuators
     allocator: Allocator
+    winding: Winding | None
 
     @staticmethod
     def of(airframe: Airframe, dt: float) -> Geometric:
         statics = analyse(airframe)
         handling = Handling.of(airframe, statics, dt)
-        allocator = Allocator.of(airframe, statics)
-        return Geometric(handling, Gains.of(handling), Actuators.of(airframe, statics, dt), allocator)
+        allocator, winding = Allocator.of(airframe, statics), Winding.of(airframe, statics)
+        return Geometric(handling, Gains.of(handling), Actuators.of(airframe, statics, dt), allocator, winding)
 
     def tuned(self, tuning: Array) -> Geometric:
         return self._replace(gains=self.gains.tuned(tuning))
 
     def reset(self, weighs: bool = False) -> Memory:
         """With `weighs`, the controller finds its own thrust per mass in flight."""
-        return Memory(Observer(), Grounding(), ZERO, *self.actuators.hovering(), Strength() if weighs else None)
+        extras = Strength() if weighs else None, 0.0 if self.winding else None
+        return Memory(Observer(), Grounding(), ZERO, *self.actuators.hovering(), *extras)
 
     def coast(self, memory: Memory) -> tuple[Memory, Command]:
         """Hover throttle, with the joints where they are."""
@@ -126,7 +130,9 @@ class Geometric(NamedTuple):
         jerk = jerk.limit(MOST_JERK)
         ahead = setpoint.acceleration + jerk * Vec(gains.side_lead, gains.side_lead, gains.lift_lead)
         trim = ahead - observer.disturbance.linear.raised(grounding.ease(estimate.attitude.up())) + drag
-        memory = Memory(observer, grounding, setpoint.acceleration, memory.spools, targets, strength)
+        memory = memory._replace(
+            observer=observer, acceleration=setpoint.acceleration, targets=targets, strength=strength
+        )
         return Situation(estimate, setpoint, trim, estimate.attitude.unrotate(jerk), made, drives, memory)
 
     def steer(self, now: Situation, orders: Orders = NO_ORDERS) -> Plan:
@@ -140,6 +146,10 @@ class Geometric(NamedTuple):
         thrust = within_thrust(trim + (orders.acceleration or velocity_loop(slip, gains, handling)), handling)
         miss, slip, force = map(attitude.unrotate, (miss, slip, thrust))
         aim = _facing(setpoint, orders.attitude) if orders.attitude else setpoint
+        if self.winding:
+            returning, aim = self.winding.route(memory.returning, drives, attitude, aim)
+            handling = handling._replace(turn_rate=handling.turn_rate * pace(memory.targets, estimate.joints))
+            memory = memory._replace(returning=returning)
         if handling.reach is None:
             rotation = lean(attitude, aim, force, jerk, gains, handling)
         else:
