@@ -30,6 +30,7 @@ def main():
         "train, empty cache": train,
         "train, warm cache": train,
         "eval": [ALULA, "eval", "runs/pose-beetle"],
+        "eval without NMPC": [ALULA, "eval", "runs/pose-beetle", "--set", "nmpc=false"],
         "export": [ALULA, "export", "runs/pose-beetle", "--to", "c", "--out", "c"],
         "--help": [ALULA, "--help"],
     } | ({"reference": sys.argv[1:]} if sys.argv[1:] else {})

@@ -33,7 +33,9 @@ def main():
                     time.perf_counter() - started,
                     json.loads((out / "metrics.json").read_text())["policy"],
                 )
-                loose = subprocess.run([*alula, "eval", out, "--json", "--set", "check.position=0.1"], **call)
+                loose = subprocess.run(
+                    [*alula, "eval", out, "--json", "--set=check.position=0.1", "--set=nmpc=false"], **call
+                )
                 shares = f"{json.loads(loose.stdout)['policy']['success']:.1%} | {strict['success']:.1%}"
                 print(
                     f"| {learner} | {seed} | {seconds:.0f} | {shares} | {100 * strict['tracking_error']:.1f} |",

@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from alula.core.errors import InputError
     from alula.core.policy import Policy
     from alula.core.task import Actions, Outcome, Task, View, World
+    from alula.runs.comparing import compare
     from alula.runs.identifying import fit_airframe
     from alula.runs.importing import import_airframe
     from alula.runs.registry import catalog
     from alula.runs.run import Run, load
+    from alula.runs.studying import study
     from alula.runs.training import train
 
 __all__ = [
@@ -42,12 +44,14 @@ __all__ = [
     "View",
     "World",
     "catalog",
+    "compare",
     "configure",
     "fit_airframe",
     "import_airframe",
     "join",
     "load",
     "load_airframe",
+    "study",
     "train",
 ]
 
@@ -63,12 +67,14 @@ _HOMES = {
     "Policy": "core.policy",
     "Run": "runs.run",
     "catalog": "runs.registry",
+    "compare": "runs.comparing",
     "configure": "core.devices",
     "fit_airframe": "runs.identifying",
     "import_airframe": "runs.importing",
     "join": "core.cluster",
     "load": "runs.run",
     "load_airframe": "airframes.files",
+    "study": "runs.studying",
     "train": "runs.training",
     **dict.fromkeys(["Actions", "Outcome", "Task", "View", "World"], "core.task"),
 }

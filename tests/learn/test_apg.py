@@ -9,6 +9,7 @@ import pytest
 from alula.core.policy import Policy
 from alula.core.task import Actions, Outcome, Task, View, World
 from alula.learn import apg
+from alula.learn.advised import Advised
 from alula.learn.critic import lambda_returns
 from alula.learn.engine import Engine
 from alula.networks.mlp import MLP
@@ -77,3 +78,14 @@ def test_returns_tell_a_failure_from_a_time_limit():
     ones, middle, never = jnp.ones((3, 1)), jnp.array([[False], [True], [False]]), jnp.zeros((3, 1), bool)
     assert lambda_returns(ones, 10 * ones, middle, never, 0.5, 1.0).ravel().tolist() == [1.5, 1, 6]
     assert lambda_returns(ones, 10 * ones, never, middle, 0.5, 1.0).ravel().tolist() == [4, 6, 6]
+
+
+@pytest.mark.parametrize(("imitation", "progress", "payment"), [(3.0, 0, 0.7), (3.0, 400, 0.05), (0.0, 0, 0.05)])
+def test_a_teacher_is_copied_at_first_and_then_outgrown(imitation, progress, payment):
+    task = Advised(Bank(), Policy(lambda seen: seen + 0.7))
+    settings = apg.ApgSettings(updates=600, horizon=2, learning_rate=0.01, teacher="spender", imitation=imitation)
+    engine = Engine(apg.Apg(task, settings), [Bank().policy(np.random.default_rng(0))], [0])
+    learning = engine.place(engine.first)
+    for _ in range(400):
+        learning, _ = engine.update(learning, progress)
+    assert learning.policy.network.biases[0].item() == pytest.approx(payment, abs=0.04)

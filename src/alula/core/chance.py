@@ -1,11 +1,15 @@
 """Random draws that compile quickly."""
 
+from typing import TypeVar
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from alula.core import noise
 from alula.core.spatial import Scalar, Vec
+
+T = TypeVar("T")
 
 
 class Dice:
@@ -37,6 +41,11 @@ class Dice:
 
     def sign(self) -> Array:
         return jnp.where(self.uniform() < 0, -1.0, 1.0)
+
+    def row(self, table: T) -> T:
+        """One of the rows that each leaf has."""
+        row = self.uniform(0.0, len(jax.tree.leaves(table)[0])).astype(int)
+        return jax.tree.map(lambda rows: jnp.asarray(rows)[row], table)
 
     def cube(self) -> Vec:
         """A point with each coordinate within ±1."""

@@ -19,6 +19,10 @@ class Advised(Task):
     teacher: Policy
 
     @property
+    def differentiable(self) -> bool:  # type: ignore[override]
+        return self.task.differentiable
+
+    @property
     def actions(self) -> Actions:
         return self.task.actions
 
@@ -31,7 +35,7 @@ class Advised(Task):
 
     def reset(self, key: Array) -> World:
         episode, state = self.task.reset(key)
-        return World(episode, (state, self.fresh_memory()))
+        return World(episode, (state, self.fresh_memory(episode)))
 
     def observe(self, world: World, noise: Array) -> View:
         state, memory = world.state
@@ -44,7 +48,7 @@ class Advised(Task):
         state, outcome = self.task.advance(World(world.episode, world.state[0]), context[0], action, noise)
         return (state, self.remember(context[1], state)), outcome
 
-    def fresh_memory(self) -> Any:
+    def fresh_memory(self, episode: Any) -> Any:
         return jnp.zeros(self.teacher.hidden_size)
 
     def advise(self, memory: Any, world: World, view: View, noise: Array) -> tuple[Array, Any]:

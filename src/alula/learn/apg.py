@@ -5,6 +5,7 @@ critic stands in for what lies beyond a window, as in SHAC (Xu et al., 2022).
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -17,11 +18,12 @@ from alula.core import noise
 from alula.core.episodes import blank
 from alula.core.policy import Policy
 from alula.core.rollout import Worlds, reset, rollout
-from alula.core.spatial import finite, select
+from alula.core.spatial import at_least, finite, select
 from alula.core.task import Outcome, Task, View, World
 from alula.learn import team
 from alula.learn.adam import Adam
 from alula.learn.critic import lambda_returns
+from alula.learn.distill import CLOSE
 from alula.learn.experience import Sight, critic_inputs, look, rescaled, summarize
 from alula.learn.guards import Guarded, finite_gradient, limit_gradient
 from alula.learn.learner import Figures, Learner, LearnerSettings, Learning
@@ -41,6 +43,10 @@ class ApgSettings(LearnerSettings):
     """Learn the value of what follows a window."""
     discount: float = Field(0.99, gt=0, lt=1)
     """Per step, with a critic."""
+    teacher: str | None = None
+    """A run, or a baseline's name, whose actions are copied at first."""
+    imitation: float = Field(3.0, ge=0)
+    """The weight, at the start, of the distance from the teacher's action. It falls to zero halfway through."""
 
 
 class Common(NamedTuple):
@@ -76,10 +82,16 @@ class Apg(Learner):
         policy, (moments, critic, critic_moments), (worlds, ended) = learning
         task, settings, keys = self.task, self.settings, team.world_keys(key, len(ended))
         horizon, discount = settings.horizon, settings.discount
+        imitation = settings.imitation * at_least(1 - 2 * progress, 0.0)
         worlds = select(ended, reset(task, keys, policy.hidden_size), worlds)
         draws = noise.normal(noise.fold(keys, 0), horizon, task.noise_size)
 
-        def record(world: World, view: View, hidden: Array, outcome: Outcome) -> tuple[Outcome, Any]:
+        def record(current: Policy, world: World, view: View, hidden: Array, outcome: Outcome) -> tuple[Outcome, Any]:
+            if settings.teacher and view.advice is not None:
+                # The teacher's actions are a target, not something to bend by flying elsewhere.
+                seen, advice = lax.stop_gradient((finite(view.observations[policy.sees]), finite(view.advice)))
+                miss = jnp.sqrt(jnp.square(current(hidden, seen)[1] - advice).sum() + CLOSE**2) - CLOSE
+                outcome = outcome._replace(rewards=outcome.rewards | {"imitation": -imitation * miss})
             return outcome, Sight.of(policy, view, hidden) if critic or policy.scaling else None
 
         def loss(weights: tuple[Any, Array]) -> tuple[Array, tuple[Any, ...]]:
@@ -92,7 +104,7 @@ class Apg(Learner):
                 guarded,
                 worlds,
                 draws,
-                record,
+                partial(record, guarded),
                 lambda s: replace(s, rows=limit_gradient(s.rows, settings.outlier)),
             )
             ends = outcomes.ended

@@ -1,5 +1,8 @@
 """A gated recurrent network."""
 
+from typing import Self
+
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -31,6 +34,20 @@ class GRU(Recurrent):
     @property
     def hidden_size(self) -> int:
         return self.hidden_weights.shape[-1]
+
+    def eased(self) -> Self:
+        """For gradients through long flights: most units start active, and memories last from one step to twenty."""
+        size = self.hidden_size
+        return eqx.tree_at(
+            lambda gru: (gru.encoder.weights, gru.encoder.biases, gru.hidden_weights, gru.input_biases),
+            self,
+            (
+                [self.encoder.weights[0] * 0.5],
+                [self.encoder.biases[0] + 0.5],
+                self.hidden_weights * 0.3,
+                np.pad(np.linspace(-3, 3, size, dtype=np.float32), size),
+            ),
+        )
 
     def __call__(self, hidden: Hidden, x: Float[Array, " inputs"]) -> tuple[Hidden, Float[Array, " outputs"]]:
         seen = jnp.split(jnp.dot(self.input_weights, jax.nn.relu(self.encoder(x))) + self.input_biases, 3)

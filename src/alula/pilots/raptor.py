@@ -118,13 +118,7 @@ class Raptor(Interface):
         return OUTPUTS
 
     def policy(self, rng: np.random.Generator) -> Policy:
-        """So few units learn best if most start active, and if their memories last from one step to twenty."""
-        network = GRU(INPUTS, UNITS, UNITS, OUTPUTS, rng)
-        network = eqx.tree_at(lambda gru: gru.encoder.weights, network, [network.encoder.weights[0] * 0.5])
-        network = eqx.tree_at(lambda gru: gru.encoder.biases, network, [np.full(UNITS, 0.5, np.float32)])
-        network = eqx.tree_at(lambda gru: gru.hidden_weights, network, network.hidden_weights * 0.3)
-        update_gates = np.pad(np.linspace(-3, 3, UNITS, dtype=np.float32), UNITS)
-        return Policy(eqx.tree_at(lambda gru: gru.input_biases, network, update_gates))
+        return Policy(GRU(INPUTS, UNITS, UNITS, OUTPUTS, rng).eased())
 
     def tuned(self, tuning: Array) -> Self:
         return self

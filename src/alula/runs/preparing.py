@@ -11,6 +11,8 @@ from alula.core.policy import Policy
 from alula.core.settings import read_toml
 from alula.core.task import Task
 from alula.learn.advised import Advised
+from alula.learn.apg import Apg
+from alula.learn.distill import Distill
 from alula.learn.learner import Learner
 from alula.pilots.pilot import Pilot
 from alula.runs.baselines import geometric_pilot
@@ -28,7 +30,7 @@ def prepare(recipe: Recipe, task: Task, trust: bool) -> tuple[Learner, list[Poli
     settings, task = recipe.learner.settings, task.for_training()
     if recipe.has_own_code:
         require_protocol(task, needs_success=not recipe.flies and recipe.check.success > 0)
-    if isinstance(task, Pose) and not task.sees_only_what_is_on_board():
+    if recipe.task.source and isinstance(task, Pose) and not task.sees_only_what_is_on_board():
         raise InputError(
             f"{recipe.task.label}.observe changes the 'actor' observation, with what the vehicle may not have on "
             "board. Change it in an interface's observe, or put true state in the 'critic' or 'teacher' group"
@@ -36,10 +38,14 @@ def prepare(recipe: Recipe, task: Task, trust: bool) -> tuple[Learner, list[Poli
     policies = [each.build_policy(task) for each in recipe.each_seed()]
     if settings.start:
         policies = [_earlier_policy(recipe, policies[0])] * recipe.seeds
-    if "teacher" in type(settings).model_fields:
+    if issubclass(recipe.learner.kind, Distill) or getattr(settings, "teacher", None):
         task, tuning = _taught(recipe, task, settings.teacher, trust)
         if tuning is not None and tuning.shape == policies[0].tuning.shape:
             policies = [replace(policy, tuning=tuning) for policy in policies]
+    if not task.actions.size and not issubclass(recipe.learner.kind, Apg):
+        raise InputError(
+            f"{recipe.learner.label} needs actions to learn, and here there are only gains; use --algo apg"
+        )
     if objection := recipe.learner.kind.objection(task, policies[0]):
         others = [name for name, kind in LEARNERS.items() if not kind.objection(task, policies[0])]
         raise InputError(

@@ -12,14 +12,35 @@ from alula.learn.learner import Learner
 from alula.learn.ppo import Ppo
 from alula.learn.sac import Sac
 from alula.learn.td3 import Td3
+from alula.pilots.adaptive import Adaptive
+from alula.pilots.commanding import Attitude, Rates, Velocity
+from alula.pilots.direct import Direct
 from alula.pilots.motors import Motors
+from alula.pilots.pid import Pid
 from alula.pilots.pilot import Interface
 from alula.pilots.raptor import Raptor
 from alula.pilots.residual import Residual
+from alula.pilots.scheduled import Scheduled
+from alula.pilots.screened import Screened
+from alula.tasks.control.adapt import Adapt
 from alula.tasks.control.pose import Pose
+from alula.tasks.control.reach import Reach
 
-TASKS: dict[str, type[Task]] = {"pose": Pose}
-INTERFACES: dict[str, type[Interface]] = {"residual": Residual, "motors": Motors, "px4-raptor": Raptor}
+TASKS: dict[str, type[Task]] = {"pose": Pose, "reach": Reach, "adapt": Adapt}
+# From the shallowest reach into the control loop to the deepest.
+INTERFACES: dict[str, type[Interface]] = {
+    "pid": Pid,
+    "gains": Scheduled,
+    "residual": Residual,
+    "screened": Screened,
+    "velocity": Velocity,
+    "attitude": Attitude,
+    "rates": Rates,
+    "motors": Motors,
+    "direct": Direct,
+    "adaptive": Adaptive,
+    "px4-raptor": Raptor,
+}
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 
@@ -33,12 +54,29 @@ _FLIGHT: dict[str, dict[str, Any]] = {
     "distill": {"updates": 1000},
 }
 
+_COMMANDING = ("velocity", "attitude", "rates")
+
 # By interface and learner, where they differ from the learner's own. A subclass of an interface inherits them.
 LEARNER_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("motors", "apg"): {"updates": 2000, "learning_rate": 4e-3},
+    ("direct", "ppo"): _FLIGHT["ppo"]
+    | {"updates": 3000, "learning_rate": 3e-3, "spread": 0.25, "entropy": 0.02, "discount": 0.982, "trace": 0.93},
+    ("adaptive", "apg"): {
+        "updates": 1500,
+        "horizon": 100,
+        "worlds": 128,
+        "learning_rate": 5e-3,
+        "teacher": "geometric",
+    },
     # Its clipped inputs hide a dive, whose cost shows only in a longer window. From 2.5e-2 training can collapse.
     ("px4-raptor", "apg"): {"updates": 3500, "horizon": 160, "learning_rate": 1.5e-2},
-    **{(interface, name): settings for interface in ("residual", "motors") for name, settings in _FLIGHT.items()},
+    ("screened", "distill"): {"updates": 1500},
+    **{(interface, "apg"): {"updates": 300} for interface in _COMMANDING},
+    **{
+        (interface, name): settings
+        for interface in ("residual", "motors", "gains", *_COMMANDING)
+        for name, settings in _FLIGHT.items()
+    },
 }
 GPU_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     (interface, "ppo"): {"worlds": 65_536, "epochs": 1, "minibatches": 16, "updates": 1500}

@@ -9,6 +9,7 @@ from alula.physics.flight import Command, Flight, Surroundings
 from alula.physics.ground import Ground
 from alula.physics.vehicle import Vehicle
 from alula.physics.wind import Gusts, Wind
+from alula.pilots.geometric import Geometric
 from alula.sensors.estimate import Bias, Errors
 from alula.tasks.control.conditions.condition import Effect, Moment
 from alula.tasks.control.path import Path
@@ -34,6 +35,7 @@ class Episode(NamedTuple):
     drift: Scalar
     duration: Scalar
     effects: dict[str, Effect]  # of the conditions that are on, by name
+    controller: Geometric | None = None  # sized for the vehicle, where that differs from episode to episode
 
     def moment(self, state: State) -> Moment:
         time = state.steps * self.vehicle.dt

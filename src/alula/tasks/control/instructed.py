@@ -7,7 +7,9 @@ from jax import Array
 from alula.core.task import View, World
 from alula.learn.advised import Advised
 from alula.pilots.pilot import Interface
-from alula.tasks.control.pose import Pose, State
+from alula.tasks.control.episode import Episode, State
+from alula.tasks.control.family import sized
+from alula.tasks.control.pose import Pose
 
 
 class Instructed(Advised):
@@ -16,20 +18,17 @@ class Instructed(Advised):
     task: Pose
     interface: Interface  # the teacher's
 
-    @property
-    def _tuned(self) -> Interface:
-        return self.interface.tuned(self.teacher.tuning)
-
-    def fresh_memory(self) -> Any:
-        return self.interface.reset(), super().fresh_memory()
+    def fresh_memory(self, episode: Episode) -> Any:
+        return sized(self.interface, episode.controller).reset(), super().fresh_memory(episode)
 
     def advise(self, memory: Any, world: World, view: View, noise: Array) -> tuple[Array, Any]:
-        observation, context = self._tuned.observe(memory[0], *self.task.sense(world, noise))
+        interface = sized(self.interface, world.episode.controller).tuned(self.teacher.tuning)
+        observation, context = interface.observe(memory[0], *self.task.sense(world, noise))
         hidden, action = self.teacher(memory[1], observation)
-        _, command = self._tuned.act(context, action)
-        return self.task.interface.action_for(view.context[0], command), (context, hidden)
+        _, command = interface.act(context, action)
+        return self.task.interface.action_for(view.context[0], command), (interface, context, hidden)
 
     def remember(self, thoughts: Any, state: State) -> Any:
         """The teacher is told what was really sent, or its observer would take the student for a disturbance."""
-        context, hidden = thoughts
-        return self._tuned.follow(context, state.sent[0]), hidden
+        interface, context, hidden = thoughts
+        return interface.follow(context, state.sent[0]), hidden

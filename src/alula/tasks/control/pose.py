@@ -131,6 +131,11 @@ class Pose(Task[Episode, State]):
         return self.estimator.noise_size + 3 * self._windy
 
     @property
+    def one_airframe(self) -> bool:
+        """Whether every episode's vehicle is like the airframe."""
+        return True
+
+    @property
     def airborne(self) -> bool:
         """Whether its episodes make sense only in the air."""
         return self.interface.airborne or bool(self.conditions)
@@ -150,8 +155,7 @@ class Pose(Task[Episode, State]):
 
     def reset(self, key: Array) -> World[Episode, State]:
         dice = Dice(key)
-        row = dice.uniform(0.0, len(jnp.asarray(self.curriculum.least))).astype(int)
-        return self.start(jax.tree.map(lambda rows: jnp.asarray(rows)[row], self.curriculum), dice)
+        return self.start(dice.row(self.curriculum), dice)
 
     def start(self, case: Case, dice: Dice) -> World[Episode, State]:
         """An episode of this case."""
