@@ -17,7 +17,8 @@ from jaxtyping import Float
 
 from alula.core.spatial import Scalar, clip, total
 
-STRIDES = np.array([1.0, 0.5, 0.2, 0.0], np.float32)  # shares of the Newton step, tried side by side
+# Shares of the Newton step, tried side by side. With zero among them, it can stall just short of a bound.
+STRIDES = np.array([1.0, 0.4, 0.1, 0.02], np.float32)
 ACTIVE_SETS = 2  # tried at each knot; the warm start leaves few bounds to change
 DAMPING = 1e-4  # of the inputs' own curvature, against rounding in single precision
 
@@ -49,7 +50,7 @@ class Law(NamedTuple):
 
 
 def solve(problem: Problem, guess: Trajectory, iterations: int) -> tuple[Trajectory, Array]:
-    """A better trajectory, and its cost, which is infinite if none was found."""
+    """The trajectory after so many steps, and its cost, which is infinite if it diverged."""
 
     def improve(_: int, best: tuple[Trajectory, Array]) -> tuple[Trajectory, Array]:
         guess = best[0]
@@ -78,7 +79,7 @@ def _sweep(problem: Problem, guess: Trajectory, before: Array) -> Law:
         gradient = _dot(residuals, change) + _dot(slope + _dot(after - guessed, curvature), motion)
         hessian = _dot(change, change) + _dot(motion, _dot(curvature, motion))
         own, cross = hessian[size:, size:], hessian[size:, :size]
-        step, inverse = box_minimum(own, gradient[size:], lower - inputs, upper - inputs)
+        step, inverse = _box_minimum(own, gradient[size:], lower - inputs, upper - inputs)
         gain = -_dot(inverse, cross)
         slope = gradient[:size] + _dot(step, cross) + _dot(gradient[size:] + _dot(step, own), gain)
         return (slope, hessian[:size, :size] + _dot(cross, gain)), Law(step, gain)
@@ -100,9 +101,7 @@ def _follow(problem: Problem, inputs: Array, before: Array, laws: Law, stride: A
     return trajectory, costs.sum()
 
 
-def box_minimum(
-    hessian: Matrix, gradient: Array, lower: Array, upper: Array, sets: int = ACTIVE_SETS
-) -> tuple[Array, Matrix]:
+def _box_minimum(hessian: Matrix, gradient: Array, lower: Array, upper: Array) -> tuple[Array, Matrix]:
     """The minimum of a quadratic in a box about zero, and the inverse of the Hessian of what no bound holds."""
     identity = np.eye(len(gradient), dtype=np.float32)
     hessian = hessian * (1 + DAMPING * identity)
@@ -115,7 +114,7 @@ def box_minimum(
         inverse = jnp.where(both, _inverse(jnp.where(both, hessian, identity)), 0.0)
         return clip(point - _dot(slope, inverse), lower, upper), inverse
 
-    return lax.fori_loop(0, sets, newton, (jnp.zeros_like(gradient), jnp.zeros_like(hessian)))
+    return lax.fori_loop(0, ACTIVE_SETS, newton, (jnp.zeros_like(gradient), jnp.zeros_like(hessian)))
 
 
 def _dot(left: Array, right: Matrix) -> Array:
