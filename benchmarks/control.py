@@ -1,0 +1,194 @@
+"""The control layer's figures: python -m benchmarks.control [--out DIR] [PART...]
+
+Each part trains recipes of examples/recipes on three seeds, and flies each policy through 1,000 episodes. Nothing was
+tuned on these seeds or episodes. Runs that DIR holds already are not trained again.
+"""
+
+import argparse
+import time
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import jax
+import numpy as np
+
+import alula
+from alula.assess.flights import Trial, fly
+from alula.core import noise
+from alula.core.rollout import reset, rollout
+from alula.physics.variation import Change
+from alula.runs.resolving import changed
+from alula.tasks.control.cases import Case
+
+RECIPES = Path(__file__).parents[1] / "examples" / "recipes"
+SEEDS, EPISODES, EPISODE_SEED = (31, 32, 33), 1000, 2027
+SETTLED = 400  # steps after which any condition has set in
+FACTORS = (0.5, 0.75, 1.0, 1.25, 1.5)
+
+
+def trained(out, recipe, name=None, starts=None, **settings):
+    """A run for each seed, which may start from another's."""
+    runs, started = [], time.process_time()
+    for seed, earlier in zip(SEEDS, starts or [None] * len(SEEDS), strict=True):
+        folder, source = out / (name or recipe) / str(seed), "pose" if name else RECIPES / f"{recipe}.toml"
+        if not (folder / "metrics.json").exists():
+            start = {"learner.start": earlier.folder} if earlier else {}
+            options = {"interface": recipe} if name else {}
+            alula.train(source, seed=seed, settings=settings | start, out=folder, resume=True, **options)
+        runs.append(alula.load(folder))
+    passed, seconds = sum(run.passed for run in runs), time.process_time() - started
+    print(f"{name or recipe}: {passed} of {len(runs)} passed the flight check, in {seconds:.0f} s of CPU", flush=True)
+    return runs
+
+
+def task_of(run, **conditions):
+    """Under these conditions, or else those of its training."""
+    recipe = changed(run.recipe, {"task.conditions": conditions} if conditions else {})
+    return recipe.build_flight(run.interface)
+
+
+def tracks(run, cases, seconds, **conditions):
+    trials = [Trial(case, seconds) for case in cases for _ in range(EPISODES // len(cases))]
+    flown = dict(fly(task_of(run, **conditions), run.policy, trials, EPISODE_SEED))
+    return [flown[index] for index in range(len(trials))]
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(np.concatenate(values))))
+
+
+def show(label, figures):
+    """`figures` has a row for each seed."""
+    cells = (f"{np.mean(column):.3g} ({min(column):.3g} to {max(column):.3g})" for column in zip(*figures, strict=True))
+    print(f"| {label} | {' | '.join(cells)} |", flush=True)
+
+
+def hovering(out, condition):
+    print("| Pilot | RMS error, mm | RMS change of throttle in a step, % | Crashed, % |")
+
+    def figures(run):
+        flown = tracks(run, [Case()], 12.0)
+        errors = rms([track.position_error[SETTLED : track.flown] for track in flown])
+        chatter = rms([np.sqrt(track.chatter[SETTLED : track.flown]) for track in flown])
+        return 1000 * errors, 100 * chatter, 100 * np.mean([track.failed.any() for track in flown])
+
+    pilots = {name: trained(out, f"{condition}-{name}") for name in ("pid", "geometric", "residual", "gains")}
+    first = pilots["pid"][0]
+    show("pid, untuned", [figures(replace(first, policy=first.interface.policy(np.random.default_rng(0))))])
+    for name, runs in pilots.items():
+        show(name, map(figures, runs))
+    return pilots
+
+
+def wind(out):
+    pilots = hovering(out, "wind")
+    cases = [Case(spread=0.0, change=Change(mass=mass, thrust=thrust)) for mass, thrust in product(FACTORS, FACTORS)]
+    for name in ("pid", "residual"):
+        print(f"{name}: % that end within 5 cm; a row for each mass and a column for each thrust, of {FACTORS}")
+        flown = [tracks(run, cases, 12.0) for run in pilots[name]]
+        held = [[not t.failed.any() and t.position_error[-200:].max() < 0.05 for t in each] for each in flown]
+        print((100 * np.reshape(held, (len(SEEDS), len(FACTORS), len(FACTORS), -1)).mean((0, 3))).round(1))
+
+
+def downwash(out):
+    hovering(out, "downwash")
+
+
+def sensors(out):
+    unaware = trained(out, "sensors-unaware")
+    taught = trained(out, "sensors-taught", starts=unaware)
+    severe = {"errors": [3.0, 8.0, 1.5, 8.0], "lasts": 10.0}
+    faults = {"none": {"chance": 0.0}, "default": {}, "severe": severe, "severe and drift": severe}
+    print("| Faults, policy | Crashed, % | RMS error until any crash, cm |")
+
+    def figures(run, name):
+        drift = {"chance": float("drift" in name)}
+        flown = tracks(run, [Case(height=1.0, motion=1.0)], 15.0, false_readings=faults[name], sensor_drift=drift)
+        errors = rms([track.position_error[: track.flown] for track in flown])
+        return 100 * np.mean([track.failed.any() for track in flown]), 100 * errors
+
+    for name, (label, runs) in product(faults, {"unaware": unaware, "taught": taught}.items()):
+        show(f"{name}, {label}", [figures(run, name) for run in runs])
+
+
+def morphing(out):
+    print("| Pilot | RMS error, cm | Largest error, cm | Episodes within 5 cm throughout, % |")
+
+    def figures(run):
+        folding = {"shortest": 0.5, "seconds": 2.0, "onset": [2.0, 2.0]}
+        errors = [track.position_error[200:] for track in tracks(run, [Case(motion=1.0)], 5.0, morphing=folding)]
+        return 100 * rms(errors), 100 * np.max(errors), 100 * np.mean(np.max(errors, axis=1) < 0.05)
+
+    runs = trained(out, "morphing")
+    show("residual", map(figures, runs))
+    show("geometric, untuned", [figures(replace(runs[0], policy=runs[0].interface.policy(np.random.default_rng(0))))])
+
+
+def checked(label, runs):
+    """The flight check's success in %, and its errors of tracking and in wind in cm."""
+    checks = (run.evaluate(EPISODES, EPISODE_SEED).policy.metrics for run in runs)
+    show(label, [[100 * check[key] for key in ("success", "tracking_error", "wind_error")] for check in checks])
+
+
+def spiking(out):
+    checked("spiking", trained(out, "spiking"))
+
+
+def depths(out):
+    for interface in ("pid", "gains", "residual", "velocity", "attitude", "rates"):
+        checked(interface, trained(out, interface, f"default-{interface}", margins=False))
+
+
+def symmetric(out):
+    for updates, on in product((30, 150), (False, True)):
+        name = f"symmetric-{on}-{updates}"
+        checked(name, trained(out, "residual", name, margins=False, symmetric=on, updates=updates))
+
+
+@jax.jit
+def _disagreement(task, policy, keys):
+    """The RMS over each training episode's fourth to sixth second."""
+
+    def record(world, view, hidden, outcome):
+        return policy.network.opinion(view.observations["actor"])[1], outcome.failed
+
+    draws = noise.normal(noise.fold(keys, 0), 600, task.noise_size)
+    variances, failed = rollout(task, policy, reset(task, keys), draws, record)[1]
+    return variances[300:].mean(0, where=failed.cumsum(0)[300:] == 0) ** 0.5
+
+
+def ensemble(out):
+    keys = np.random.default_rng(EPISODE_SEED).integers(2**32, size=(EPISODES, 2), dtype=np.uint32)
+    unseen = {"wind": {"speed": 20.0, "gusts": "severe"}, "weak_rotor": {"left": 0.5}, "sensor_drift": {}}
+    unseen |= {"false_readings": {}, "downwash": {}}
+
+    def disagreement(run, name):
+        """One program serves all, as a condition that never begins changes nothing; but the wind replaces the usual."""
+        conditions = {key: table | {"chance": float(key == name)} for key, table in unseen.items()}
+        if name != "wind":
+            del conditions["wind"]
+        return np.asarray(_disagreement(task_of(run, **conditions).for_training(), run.policy, keys))
+
+    runs = trained(out, "ensemble")
+    usual = [disagreement(run, None) for run in runs]
+    print("| Episodes | Median disagreement | Above 95% of training's, % |")
+    for name in (None, *unseen):
+        pairs = zip((disagreement(run, name) for run in runs), usual, strict=True)
+        show(name or "training", [(np.nanmedian(a), 100 * np.mean(a > np.nanquantile(b, 0.95))) for a, b in pairs])
+
+
+def main():
+    parts = {part.__name__: part for part in (depths, wind, downwash, sensors, morphing, spiking, ensemble, symmetric)}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--out", type=Path, default=Path("runs/control"))
+    options = parser.parse_args()
+    alula.configure()
+    for name in options.parts:
+        print(f"\n## {name}")
+        parts[name](options.out)
+
+
+if __name__ == "__main__":
+    main()
