@@ -1,6 +1,6 @@
 """Several networks, whose answer counts for less the more they disagree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ TOLERANCE = 0.1  # the disagreement at which half of the answer is left
 class Ensemble(eqx.Module):
     """It is trained as a whole. Where the answer is worth having, the members therefore learn to agree."""
 
-    members: list[Callable[[Array], Array]]
+    members: Sequence[Callable[[Array], Array]]
 
     def opinion(self, x: Array) -> tuple[Array, Array]:
         """The members' mean, and their disagreement: the variance about that mean, averaged over the outputs."""

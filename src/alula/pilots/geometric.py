@@ -169,12 +169,11 @@ class Geometric(NamedTuple):
 
     def act(self, plan: Plan, wanted: Acceleration) -> tuple[Memory, Command]:
         """Allocate the plan's acceleration, or a corrected one."""
-        wanted, spool = Acceleration(wanted.linear, self.within_torque(wanted.angular)), self.gains.spool
+        wanted = Acceleration(wanted.linear, self.within_torque(wanted.angular))
         if strength := plan.memory.strength:
             wanted = Acceleration(*(part * (1 / strength.factor) for part in wanted))
-            spool = spool * at_most(strength.factor, 1.0)  # near full throttle, a lead on the rotors only loses lift
         thrusts, targets = self.allocator.allocate(wanted, self.actuators.joints, plan.drives, plan.memory.targets)
-        share = 1 - jnp.exp(-spool * self.handling.dt)
+        share = 1 - jnp.exp(-self.gains.spool * self.handling.dt)
         return self.send(plan, Command(self.actuators.throttle(plan.drives, thrusts, share), targets))
 
     def within_torque(self, wanted: Vec) -> Vec:

@@ -84,7 +84,7 @@ class Pid(Interface):
     airborne: ClassVar[bool] = True  # its integrals would wind up on the ground
 
     controller: Geometric
-    terms: tuple[Terms, Terms]  # of velocity and of rates
+    terms: tuple[Terms, ...]  # of velocity and of rates
 
     @classmethod
     def of(cls, airframe: Airframe, dt: float, settings: Settings) -> Self:
@@ -113,7 +113,8 @@ class Pid(Interface):
         return Memory(Loop(), Loop(), self.controller.actuators.hover)
 
     def observe(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, tuple[Memory, Command]]:
-        (handling, gains, actuators, allocator), (outer, inner) = self.controller, self.terms
+        controller, (outer, inner) = self.controller, self.terms
+        handling, gains, actuators = controller.handling, controller.gains, controller.actuators
         attitude, dt = handling.thrust_frame(estimate.attitude), handling.dt
         rates = handling.mount.unrotate(estimate.rates) if handling.mount else estimate.rates
         fresh = memory.velocity._replace(smoothed=estimate.velocity), memory.rates._replace(smoothed=rates)
@@ -132,13 +133,13 @@ class Pid(Interface):
         error = lean(attitude, setpoint, force, ZERO, gains, handling).rates - rates
         turning, further = turning.step(inner, rates, dt)
         torque = error * _axes((gains.tilt_rate, gains.yaw_rate)) + further
-        held = self.controller.within_torque(torque)
+        held = controller.within_torque(torque)
         calm = error.map(lambda part: part * clip(1 - (part / BRISK) ** 2, 0.0, 1.0))
         turning = turning.integrate(inner, calm, torque - held, handling.authority * MOST_INTEGRAL, dt)
 
         # The drives are those of the last command, so the thrust curve is inverted and the rotors' lag is not.
         drives = actuators.predict(memory.spools, (), estimate)
-        thrusts, _ = allocator.allocate(Acceleration(force, held), None, drives, ())
+        thrusts, _ = controller.allocator.allocate(Acceleration(force, held), None, drives, ())
         throttle = actuators.throttle(drives, thrusts, None)
         return jnp.zeros(0), (Memory(moving, turning, throttle, 1.0), Command(throttle))
 
