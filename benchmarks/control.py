@@ -14,6 +14,7 @@ import jax
 import numpy as np
 
 import alula
+from alula.airframes.statics import analyse
 from alula.assess.flights import Trial, fly
 from alula.core import noise
 from alula.core.rollout import reset, rollout
@@ -84,6 +85,8 @@ def hovering(out, condition):
 def wind(out):
     pilots = hovering(out, "wind")
     cases = [Case(spread=0.0, change=Change(mass=mass, thrust=thrust)) for mass, thrust in product(FACTORS, FACTORS)]
+    headroom = analyse(pilots["pid"][0].recipe.airframe).headroom
+    print("Thrust over weight on an empty battery", (headroom / np.divide.outer(FACTORS, FACTORS)).round(2), sep="\n")
     for name in ("pid", "residual"):
         print(f"{name}: % that end within 5 cm; a row for each mass and a column for each thrust, of {FACTORS}")
         flown = [tracks(run, cases, 12.0) for run in pilots[name]]

@@ -8,11 +8,11 @@ import numpy as np
 from jax import Array
 from pydantic import Field
 
-from alula.airframes.schema import GRAVITY, Airframe
+from alula.airframes.schema import Airframe
 from alula.core.batch import stack
 from alula.core.policy import Policy
 from alula.core.settings import Settings
-from alula.core.spatial import Scalar, Vec, at_most
+from alula.core.spatial import Scalar, Vec
 from alula.networks.ensemble import Ensemble
 from alula.networks.equivariant import Equivariant
 from alula.networks.gated import Gated
@@ -77,10 +77,7 @@ class Residual(Controlled):
         return stack(features.errors(plan, self.controller.handling) + features.context(plan)), plan
 
     def act(self, context: Plan, action: Array) -> tuple[Memory, Command]:
-        bound = self.bound
-        if strength := context.memory.strength:  # a correction must not outweigh the thrust that is left
-            bound = bound * at_most(self.controller.handling.at_strength(strength.factor).spare / GRAVITY, 1.0)
-        correction = jnp.unstack(action * bound)
+        correction = jnp.unstack(action * self.bound)
         linear = context.wanted.linear + Vec(*correction[:3]) * 4.0
         angular = context.wanted.angular + Vec(*correction[3:]) * features.torque_unit(self.controller.handling)
         return self.controller.act(context, Acceleration(linear, angular))
