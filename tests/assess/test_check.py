@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 from alula import InputError
+from alula.assess.flights import Track
 
 
 def test_evaluating_again_repeats_the_check_and_another_seed_does_not(racer):
@@ -67,3 +69,10 @@ def test_nmpc_is_compared_on_the_episodes_that_it_flew(racer):
     assert result["subset"]["policy"] == racer.evaluate(8, settings=settings).policy.metrics
     lax = racer.evaluate(20, settings=settings | {"nmpc.weights.position": 0.05}).solvers["nmpc"]
     assert lax.metrics["wind_error"] > 1.5 * result["subset"]["nmpc"]["wind_error"]
+
+
+def test_a_filters_interventions_are_counted_as_they_begin():
+    rows = np.zeros((8, 18))
+    rows[:, 15:] = np.transpose([[0, 0, 0, 1, 0, 0, 0, 0], [1, 1, 0, 1, 1, 1, 0, 1], [0, 0, 0, 0, 1, 1, 1, 1]])
+    assert Track.of(rows, 0).safety == {"breached": 1, "interventions": 3, "filtered": 0.75, "handovers": 1}
+    assert Track.of(rows[:3, :16], 0).safety == {"breached": 0} and Track.of(rows, 3).safety == {}

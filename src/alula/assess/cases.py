@@ -6,6 +6,7 @@ from alula.airframes.schema import GRAVITY
 from alula.assess.flights import Trial
 from alula.physics.variation import Change
 from alula.tasks.control.cases import Case, most_payload
+from alula.tasks.control.fault import Fault
 from alula.tasks.control.pose import SPARE_LATENCY, Pose
 
 JUMP, SPIN, WAIT, LONG_HOVER = 10.0, 3.0, 3.0, 60.0  # m, rad/s, s, s
@@ -22,6 +23,13 @@ def time_allowed(task: Pose) -> float:
 def check_trials(task: Pose, tilt: float) -> dict[str, Trial]:
     """The cases that apply to this airframe. Each starts with fresh memory, on a randomized vehicle."""
     seconds, payload = time_allowed(task), most_payload(task.handling, 0.15)
+    if isinstance(task, Fault):
+        return {
+            "hover": Trial(Case(), seconds),
+            "tracking": Trial(Case(motion=0.5), seconds),
+            "wind": Trial(Case(least=1.0, force=SIDE_FORCE, wind=_wind(task)), seconds),
+            "latency": Trial(Case(change=Change(latency=0.01)), seconds),
+        }
     # A vehicle on the ground cannot follow a drifting estimate.
     slope = Case(height=0.0, slope=np.radians(10), turn=0.5, drift=0.0)
     trials = {

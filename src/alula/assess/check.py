@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from alula.assess.cases import MARGIN_EPISODES, check_trials, margin_levels, margin_trial, time_allowed
-from alula.assess.flights import Track, Trial
+from alula.assess.flights import Track, Trial, means
 from alula.assess.venues import OUR_MODEL, Venue
 from alula.core.errors import InputError, lookup
 from alula.core.policy import Policy
@@ -71,6 +71,7 @@ class Check:
     conditions: list[str]  # that are on
     left_out: list[str]  # cases that apply to the task, and were not flown
     results: np.ndarray = field(repr=False)  # a `Result` for each episode; the cases take turns
+    safety: list[dict[str, float]] = field(repr=False)  # each episode's figures of a safety filter, if there is one
     margins: dict[str, dict[str, Margin]]
     tracks: dict[str, Track] = field(repr=False)  # the first episode of each case
 
@@ -83,10 +84,21 @@ class Check:
         names = list(self.tracks)
         return {name: Result(*self.results[i :: len(names)].mean(axis=0).tolist()) for i, name in enumerate(names)}
 
+    @cached_property
+    def safety_by_case(self) -> dict[str, dict[str, float]]:
+        return {name: means(self.safety[i :: len(self.tracks)]) for i, name in enumerate(self.tracks)}
+
     def first(self, episodes: int) -> "Check":
         """As if only so many had been flown."""
         limits, tracks = self.limits.model_copy(update={"episodes": episodes}), list(self.tracks.items())[:episodes]
-        return replace(self, limits=limits, results=self.results[:episodes], margins={}, tracks=dict(tracks))
+        return replace(
+            self,
+            limits=limits,
+            results=self.results[:episodes],
+            safety=self.safety[:episodes],
+            margins={},
+            tracks=dict(tracks),
+        )
 
     @property
     def passed(self) -> bool:
@@ -103,7 +115,7 @@ class Check:
         ):
             if case in self.cases:
                 metrics[name] = getattr(self.cases[case], figure)
-        return metrics
+        return metrics | means(self.safety)
 
     def terms(self) -> dict[str, Any]:
         """What was flown, and how it was judged."""
@@ -146,8 +158,9 @@ def check(
         trials += [margin_trial(task, name, level) for level in changes.repeat(MARGIN_EPISODES)]
 
     results, tracks = np.empty((len(trials), len(Result._fields))), {}
+    safety: list[dict[str, float]] = [{}] * len(trials)
     for done, (index, track) in enumerate(venue.fly(task, policy, trials, seed), start=1):
-        results[index] = _judge(track, limits, float(task.vehicle.dt))
+        results[index], safety[index] = _judge(track, limits, float(task.vehicle.dt)), track.safety
         if index < min(len(cases), len(names)):
             tracks[index] = track.cut(slice(min(track.flown, round(KEPT / float(task.vehicle.dt)))))
         progress(done / len(trials))
@@ -161,6 +174,7 @@ def check(
         conditions=list(task.conditions),
         left_out=[name for name in check_trials(task, limits.tilt) if name not in cases and name not in absent],
         results=checked,
+        safety=safety[: len(names)],
         margins=_margins(levels, (bool(level.all()) for level in pushed[:, 0].reshape(-1, MARGIN_EPISODES))),
         tracks={names[i]: tracks[i] for i in sorted(tracks)},
     )

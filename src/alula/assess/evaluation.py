@@ -61,7 +61,8 @@ def details(checks: dict[str, Check]) -> dict[str, Any]:
     """For each pilot, the figures of each case and the margin of each parameter."""
     return {
         "cases": {
-            name: {case: result._asdict() for case, result in check.cases.items()} for name, check in checks.items()
+            name: {case: result._asdict() | check.safety_by_case[case] for case, result in check.cases.items()}
+            for name, check in checks.items()
         },
         "margins": {
             name: {

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 
 from alula.airframes.schema import Airframe
-from alula.assess.flights import STREAM, Track, Trial
+from alula.assess.flights import STREAM, Track, Trial, means
 from alula.assess.scripts import Script
 from alula.assess.venues import venue_for
 from alula.assess.waypoints import Waypoints
@@ -90,23 +90,22 @@ def fly_experiments(
     for index, track in venue_for(sim, airframe).fly(task, pilot.policy, trials, seed):
         tracks[index] = track
         progress(len(tracks) / sum(map(bool, trials)))
-    figures = {name: _means(name, [[tracks[i] for i in group] for group in groups[name]], 1 / rate) for name in groups}
+    figures = {
+        name: _summary(name, [[tracks[i] for i in group] for group in groups[name]], 1 / rate) for name in groups
+    }
     firsts = {name: tracks[groups[name][0][-1]] for name in groups}
     return Findings(figures, {name: track.cut(slice(track.flown)) for name, track in firsts.items()})
 
 
-def _means(name: str, repetitions: list[list[Track]], dt: float) -> Figures:
+def _summary(name: str, repetitions: list[list[Track]], dt: float) -> Figures:
     crashed = np.array([any(track.failed.any() for track in tracks) for tracks in repetitions])
     rows = [
         EXPERIMENTS[name].measure(tracks, dt) for tracks, lost in zip(repetitions, crashed, strict=True) if not lost
     ]
-    means = {key: float(np.mean([row[key] for row in rows])) for key in (rows[0] if rows else ())}
+    figures = {"position_error": np.nan, "attitude_error": np.nan} | means(rows)
     if name == "attitudes":
-        means["held"] = sum(row["held"] for row in rows) / len(repetitions)
-    return {"position_error": np.nan, "attitude_error": np.nan, **means} | {
-        "crashed": float(crashed.mean()),
-        "episodes": len(repetitions),
-    }
+        figures["held"] = sum(row["held"] for row in rows) / len(repetitions)
+    return figures | {"crashed": float(crashed.mean()), "episodes": len(repetitions)}
 
 
 def _steps(task: Pose, seconds: float) -> int:
@@ -150,13 +149,12 @@ def _measure_poses(tracks: list[Track], dt: float) -> Figures:
     parts = [tracks[0].cut(slice(index * steps, (index + 1) * steps)) for index in range(len(POSES))]
     moves = [_transient(part, dt) for part in parts[1:]]
     peaks = {key: max(move[key] for move in moves) for key in ("peak_speed", "peak_rate")}
-    return _each([_errors(_last(part, STEADY, dt)) for part in parts]) | peaks | {"settling": _each(moves)["settling"]}
+    return _each([_errors(_last(part, STEADY, dt)) for part in parts]) | peaks | {"settling": means(moves)["settling"]}
 
 
 def _each(rows: list[Figures]) -> Figures:
     """Their means, and each by its number from 1."""
-    means = {key: float(np.mean([row[key] for row in rows])) for key in rows[0]}
-    return means | {f"{key}_{number}": row[key] for number, row in enumerate(rows, 1) for key in row}
+    return means(rows) | {f"{key}_{number}": row[key] for number, row in enumerate(rows, 1) for key in row}
 
 
 def _wind(task: Pose, rng: np.random.Generator) -> list[tuple[Case, Script]]:

@@ -25,6 +25,7 @@ LANES, STEPS = 128, 100
 SOLVER_LANES = 4  # it is too slow for lanes to be left over
 # Sets the check's random numbers apart from those of a training with the same seed.
 STREAM = 1
+FLAGS = ("breached", "filtered", "handed_over")  # a safety filter's metrics; of exported C, only the first is seen
 
 
 class Trial(NamedTuple):
@@ -45,10 +46,12 @@ class Track(NamedTuple):
     position: np.ndarray
     attitude: np.ndarray
     joints: np.ndarray
+    flags: np.ndarray  # the first few of `FLAGS`, or none without a safety filter
 
     @staticmethod
-    def of(rows: np.ndarray) -> "Track":
-        return Track._make([rows[:, 0] > 0, *rows.T[1:5], rows[:, 5:8], rows[:, 8:11], rows[:, 11:15], rows[:, 15:]])
+    def of(rows: np.ndarray, joints: int) -> "Track":
+        vectors = rows[:, 5:8], rows[:, 8:11], rows[:, 11:15], rows[:, 15 : 15 + joints], rows[:, 15 + joints :]
+        return Track._make([rows[:, 0] > 0, *rows.T[1:5], *vectors])
 
     def cut(self, steps: slice) -> "Track":
         return Track(*(column[steps].copy() for column in self))
@@ -57,6 +60,17 @@ class Track(NamedTuple):
     def flown(self) -> int:
         """How many steps came before a failure; at least one."""
         return max(1, int(self.failed.argmax())) if self.failed.any() else len(self.failed)
+
+    @property
+    def safety(self) -> dict[str, float]:
+        """Whether a limit was breached; how often the filter stepped in, and for what share of the steps; handovers."""
+        if not self.flags.size:
+            return {}
+        flags = self.flags[: self.flown] > 0
+        figures, rises = {"breached": float(flags[:, 0].any())}, (np.diff(flags * 1, axis=0, prepend=0) > 0).sum(axis=0)
+        if len(rises) == len(FLAGS):
+            figures |= {"interventions": rises[1], "filtered": flags[:, 1].mean(), "handovers": rises[2]}
+        return figures
 
 
 class Batch(NamedTuple):
@@ -102,7 +116,7 @@ def fly(
         worlds = _start(task, cases, keys[filled, 0], hidden=policy.hidden_size, scripted=bool(scripts))
         batch = Batch(worlds, keys[filled, 1], np.pad(lengths, (0, lanes - len(indices))), scripts)
         rows = flier(batch) if flier else _in_our_model(task, policy, batch)
-        found = [Track.of(rows[: steps[index], :, lane]) for lane, index in enumerate(indices)]
+        found = [Track.of(rows[: steps[index], :, lane], task.vehicle.joints) for lane, index in enumerate(indices)]
         return list(zip(indices, map(_in_its_frame, found, scripts) if scripts else found, strict=True))
 
     pool = ThreadPoolExecutor(devices.cores())
@@ -111,6 +125,10 @@ def fly(
             yield from batch_tracks
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def means(rows: Sequence[dict[str, float]]) -> dict[str, float]:
+    return {key: float(np.mean([row[key] for row in rows])) for key in (rows[0] if rows else ())}
 
 
 def draws(task: Pose, keys: noise.Keys, first: Array, cues: Array | None) -> Array:
@@ -131,7 +149,8 @@ def row(task: Pose, world: World, outcome: Outcome) -> Array:
     chatter = total((new - old) ** 2 for new, old in zip(now.throttle, before.throttle, strict=True)) / len(spools)
     power = total(load * jnp.sqrt(load) for load in loads) / len(spools)
     errors = metrics["position_error"], metrics["attitude_error"]
-    return jnp.stack([outcome.failed, *errors, chatter, power, *goal, *body.position, *body.attitude, *angles])
+    flags = [metrics[name] for name in FLAGS if name in metrics]
+    return jnp.stack([outcome.failed, *errors, chatter, power, *goal, *body.position, *body.attitude, *angles, *flags])
 
 
 def _in_its_frame(track: Track, script: Script) -> Track:

@@ -8,7 +8,7 @@ import numpy as np
 
 from alula.assess.cases import time_allowed
 from alula.assess.evaluation import plain
-from alula.assess.flights import Track, Trial
+from alula.assess.flights import Track, Trial, means
 from alula.assess.scripts import Script
 from alula.assess.venues import Venue
 from alula.assess.waypoints import Waypoints
@@ -32,27 +32,16 @@ class Course(NamedTuple):
         return Script(*(column[self.begins :] for column in self.script))
 
 
-class Errors(NamedTuple):
-    """Along the path, in m and rad. Those of an episode that crashed count until the crash."""
-
-    crashed: float
-    position_error: float
-    rms_error: float
-    peak_error: float
-    attitude_error: float
-    peak_attitude_error: float
-
-
 @dataclass(frozen=True)
 class Laps:
-    """One pilot's."""
+    """One pilot's. The errors of an episode that crashed count until the crash."""
 
-    results: np.ndarray  # `Errors` for each episode
+    results: list[dict[str, float]]  # of each episode, along the path
     track: Track = field(repr=False)  # of the first
 
     @property
     def metrics(self) -> dict[str, float]:
-        return Errors(*self.results.mean(axis=0).tolist())._asdict()
+        return means(self.results)
 
 
 @dataclass(frozen=True)
@@ -119,18 +108,17 @@ def follow(
     heights = course.script.position[:, 2]
     case = Case(height=CRUISE_HEIGHT + heights[0] - heights.min())
     trials = [Trial(case, len(heights) * float(task.vehicle.dt), course.script)] * episodes
-    results, tracks = np.empty((episodes, len(Errors._fields))), []
+    results: list[dict[str, float]] = []
     for index, whole in venue.fly(task, policy, trials, seed):
         track = whole.cut(slice(min(course.begins, whole.flown - 1), whole.flown))
-        miss, angle = track.position_error, track.attitude_error
-        results[index] = (
-            whole.failed.any(),
-            miss.mean(),
-            np.sqrt(np.mean(miss**2)),
-            miss.max(),
-            angle.mean(),
-            angle.max(),
-        )
-        tracks += [track] * (index == 0)
-        progress((index + 1) / episodes)
-    return Laps(results, tracks[0])
+        results.append({"crashed": float(whole.failed.any()), **_errors(track), **track.safety})
+        if index == 0:
+            first = track
+        progress(len(results) / episodes)
+    return Laps(results, first)
+
+
+def _errors(track: Track) -> dict[str, float]:
+    miss, angle = track.position_error, track.attitude_error
+    figures = {"position_error": miss.mean(), "rms_error": np.sqrt(np.mean(miss**2)), "peak_error": miss.max()}
+    return figures | {"attitude_error": angle.mean(), "peak_attitude_error": angle.max()}

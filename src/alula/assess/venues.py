@@ -60,7 +60,9 @@ class Independent(Venue):
             raise InputError(
                 f"--sim {self.name} does not model the condition {others[0]}; switch it off, or drop --sim"
             )
-        if own := [name for name in ("step", "fly") if getattr(type(task), name) is not getattr(Pose, name)]:
+        if not task.one_airframe:
+            raise InputError(f"--sim {self.name} flies one airframe, not a family; add --set family.size=0")
+        if own := [name for name in ("step", "fly") if not getattr(type(task), name).__module__.startswith("alula.")]:
             raise InputError(f"--sim {self.name} would not honour {type(task).__name__}'s own {own[0]}; drop --sim")
 
     def fly(self, task: Pose, policy: Policy, trials: Sequence[Trial | None], seed: int) -> Iterator[tuple[int, Track]]:

@@ -13,6 +13,12 @@ from alula.assess.trajectory import Tracking
 from alula.assess.venues import Venue
 from alula.report.sheet import Rows, Section, Sheet, figure_rows
 
+SAFETY_FIGURES = {
+    "breached": ("breached a limit", "%"),
+    "interventions": ("interventions", "an episode"),
+    "filtered": ("steps filtered", "%"),
+    "handovers": ("handovers", "an episode"),
+}
 CHECK_FIGURES = {
     "success": ("success", "%"),
     "crashed": ("crashed", "%"),
@@ -23,6 +29,7 @@ CHECK_FIGURES = {
     "height_lost": ("drop in a throw", "m"),
     "chatter": ("throttles' RMS rate", "1/s"),
     "power": ("power", "× hover"),
+    **SAFETY_FIGURES,
 }
 PATH_FIGURES = {
     "crashed": ("crashed", "%"),
@@ -31,6 +38,7 @@ PATH_FIGURES = {
     "peak_error": ("largest error", "cm"),
     "attitude_error": ("mean angle", "°"),
     "peak_attitude_error": ("largest angle", "°"),
+    **SAFETY_FIGURES,
 }
 COST_FIGURES = {"seconds": ("time a step", "µs"), "memory": ("working memory", "kB"), "weights": ("network", "kB")}
 
@@ -76,11 +84,21 @@ def _flight_check(evaluation: Evaluation) -> Sheet:
     tables = [case_rows(checks), margin_rows(checks)] if len(checks) < 3 else _narrow_tables(checks)
     note = f"{terms(evaluation.policy)} Untrained baselines fly the same episodes."
     sections = [Section("Flight check", note, [rows for rows in tables if len(rows) > 1])]
+    if evaluation.policy.safety[0]:
+        sections.append(_safety(checks))
     if subset := evaluation.subset:
         figures = figure_rows("", CHECK_FIGURES, {name: check.metrics for name, check in subset.items()})
         episodes = subset["policy"].limits.episodes
         sections.append(_beside_nmpc(episodes, evaluation.policy.venue, [figures, _by_case(subset, "rms_error")]))
     return Sheet(sections, tracks=_replays(checks | evaluation.solvers))
+
+
+def _safety(checks: Mapping[str, Check]) -> Section:
+    by_pilot = figure_rows("all cases", SAFETY_FIGURES, {name: check.metrics for name, check in checks.items()})
+    by_case = figure_rows("policy", SAFETY_FIGURES, checks["policy"].safety_by_case)
+    header, *rows = map(list, zip(*by_case, strict=True))
+    note = "Every pilot flies behind the filter. Inside the exported C its interventions are not counted."
+    return Section("Safety filter", note, [by_pilot, [[name.replace(", ", "\n") for name in header], *rows]])
 
 
 def _tracking(tracking: Tracking) -> Sheet:
@@ -141,13 +159,15 @@ def case_rows(checks: Mapping[str, Check]) -> Rows:
 
 
 def _by_case(checks: Mapping[str, Check], figure: str) -> Rows:
-    corner, style, scale = ("success", ".1%", 1) if figure == "success" else ("RMS cm", ".2f", 100)
+    corner = {"success": "success", "rms_error": "RMS cm", "peak_error": "largest error, cm"}[figure]
+    style, scale = (".1%", 1) if figure == "success" else (".2f", 100)
     rows = ([case, *(format(getattr(r, figure) * scale, style) for r in row)] for case, row in _results(checks).items())
     return [[corner, *checks], *rows]
 
 
 def _narrow_tables(checks: Mapping[str, Check]) -> list[Rows]:
-    tables = _by_case(checks, "success"), _by_case(checks, "rms_error"), margin_rows(checks)
+    strays = next(iter(checks.values())).limits.stray
+    tables = _by_case(checks, "success"), _by_case(checks, "peak_error" if strays else "rms_error"), margin_rows(checks)
     return [rows for rows in tables if len(rows) > 1]
 
 

@@ -8,10 +8,12 @@ from pydantic import Field
 
 from alula.core.errors import InputError
 from alula.pilots.nmpc import NmpcSettings
-from alula.pilots.pilot import Pilot
+from alula.pilots.pilot import Interface, Pilot
 from alula.pilots.residual import Residual, ResidualSettings
+from alula.pilots.tolerant.pilot import Tolerant, TolerantSettings
 from alula.runs.overrides import assign, full_key
 from alula.runs.recipe import Recipe
+from alula.tasks.control.fault import Fault
 
 
 class NmpcBaseline(NmpcSettings):
@@ -40,10 +42,18 @@ def take(settings: dict[str, Any], *tables: str) -> Mapping[str, Any]:
 def geometric_pilot(recipe: Recipe) -> Pilot:
     """An untrained residual is the geometric controller. Of the same width, it shares the policy's program."""
     settings = recipe.interface.settings if recipe.interface.kind is Residual else ResidualSettings()
-    interface = Residual.of(recipe.airframe, 1 / recipe.task.settings.rate, settings)
-    return Pilot(interface, interface.policy(np.random.default_rng(0)))
+    return _untrained(Residual, recipe, settings)
 
 
 def baseline_pilots(recipe: Recipe) -> dict[str, Pilot]:
     """Those that are quick enough to fly every episode."""
-    return {"geometric": geometric_pilot(recipe)}
+    pilots = {"geometric": geometric_pilot(recipe)}
+    if issubclass(recipe.task.kind, Fault):
+        settings = recipe.interface.settings if recipe.interface.kind is Tolerant else TolerantSettings()
+        pilots["tolerant"] = _untrained(Tolerant, recipe, settings)
+    return pilots
+
+
+def _untrained(kind: type[Interface], recipe: Recipe, settings: Any) -> Pilot:
+    interface = kind.of(recipe.airframe, 1 / recipe.task.settings.rate, settings)
+    return Pilot(interface, interface.policy(np.random.default_rng(0)))

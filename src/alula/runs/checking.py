@@ -85,7 +85,7 @@ def checking(
         assert interface is not None
         share = 0.5 if nmpc else 1.0
         result, solvers = bench.check(Pilot(interface, policy), lambda done: progress(share * done)), {}
-        if nmpc:
+        if nmpc and bench.task(Pilot(interface, policy)).one_airframe:  # it models no other
             solvers["nmpc"] = bench.check(bench.nmpc(nmpc), lambda done: progress((1 + done) / 2), nmpc.per_case)
         return Evaluation(recipe.task.label, recipe.seed, result, baselines.result(), solvers)
 
@@ -120,7 +120,7 @@ def tracking(
         excesses=excesses(course.path, bench.flown, 1 / recipe.task.settings.rate),
         policy=laps(pilot, episodes, progress),
         baselines={name: laps(baseline, episodes) for name, baseline in baseline_pilots(recipe).items()},
-        solvers={"nmpc": laps(bench.nmpc(nmpc), min(episodes, nmpc.per_case))} if nmpc else {},
+        solvers={"nmpc": laps(bench.nmpc(nmpc), min(episodes, nmpc.per_case))} if nmpc and task.one_airframe else {},
     )
 
 

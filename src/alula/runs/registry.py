@@ -22,17 +22,20 @@ from alula.pilots.raptor import Raptor
 from alula.pilots.residual import Residual
 from alula.pilots.scheduled import Scheduled
 from alula.pilots.screened import Screened
+from alula.pilots.tolerant import Tolerant
 from alula.tasks.control.adapt import Adapt
+from alula.tasks.control.fault import Fault
 from alula.tasks.control.pose import Pose
 from alula.tasks.control.reach import Reach
 
-TASKS: dict[str, type[Task]] = {"pose": Pose, "reach": Reach, "adapt": Adapt}
+TASKS: dict[str, type[Task]] = {"pose": Pose, "reach": Reach, "adapt": Adapt, "fault": Fault}
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {
     "pid": Pid,
     "gains": Scheduled,
     "residual": Residual,
     "screened": Screened,
+    "tolerant": Tolerant,
     "velocity": Velocity,
     "attitude": Attitude,
     "rates": Rates,
