@@ -18,7 +18,7 @@ def test_the_other_rotors_make_what_is_asked(name, axes):
         made = analyse(airframe).effect @ remains.mix
         assert_allclose(made[np.ix_(axes, axes)], np.eye(len(axes)), atol=1e-6)
         assert_allclose(remains.mix[dead], 0)
-        assert np.hypot(remains.lean.x, remains.lean.y) == pytest.approx(name != "hexa")
+        assert np.hypot(remains.lean.x, remains.lean.y) == pytest.approx(0 if name == "hexa" else 1)
 
 
 def test_a_frame_with_no_thrust_to_spare_is_refused(tmp_path):

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from alula.core.spatial import ZERO, Scalar, Vec, at_least, at_most, clip, total
+from alula.core.task import Flag
 from alula.pilots.handling import Handling
 
 CONVINCED, MOST_EVIDENCE = 1.0, 3.0  # a step of exactly a dead rotor's effect, in calm flight, adds about 1.3
@@ -35,10 +36,10 @@ class Diagnosis(NamedTuple):
     @property
     def dead(self) -> tuple[Array, ...]:
         """1 for the rotor that is taken for dead, if any, and 0 for the others."""
-        best = reduce(at_least, self.evidence, CONVINCED)
+        best = at_least(reduce(at_least, self.evidence), CONVINCED)
         return tuple(jnp.where(each >= best, 1.0, 0.0) for each in self.evidence)
 
-    def update(self, measured: Vec, effects: Sequence[Vec], usable: Array, handling: Handling) -> Diagnosis:
+    def update(self, measured: Vec, effects: Sequence[Vec], usable: Flag, handling: Handling) -> Diagnosis:
         """`measured` is the angular acceleration over the last step, and `effects` are the rotors' from now on."""
         dt = handling.dt
         blend = jnp.where(usable, dt / (1.5 * dt + handling.latency), 1.0)

@@ -64,9 +64,9 @@ class Limping(eqx.Module):
         """The angular acceleration under no torque."""
         return self.inertia.angular_acceleration(rates, ZERO)
 
-    def steer(self, plan: Plan, force: Vec, made: Acceleration, remains: Remains) -> Plan:
-        """In place of the plan's attitude loop. `force` is what its position loop wants, in the thrust frame."""
-        gains, poise, rates = self.gains, self.poise, plan.rates
+    def steer(self, plan: Plan, made: Acceleration, remains: Remains) -> Plan:
+        """In place of the plan's attitude loop."""
+        gains, poise, rates, force = self.gains, self.poise, plan.rates, plan.wanted.linear
         lean = remains.lean * poise.lean
         axis = (lean + UP).unit()
         turn = axis.cross(force)
@@ -103,7 +103,7 @@ class Limping(eqx.Module):
             (along * (1 - gone), across and across * (1 - gone))
             for (along, across), gone in zip(allocator.levers, dead, strict=True)
         )
-        allocator = allocator._replace(mix=remains.mix, levers=levers, internal=0 * allocator.internal)  # type: ignore[operator]
+        allocator = allocator._replace(mix=remains.mix, levers=levers, internal=np.zeros((len(remains.mix),) * 2))
         wanted = Acceleration(self._leaning(wanted.linear, remains), controller.within_torque(wanted.angular))
         return allocator.allocate(wanted, actuators.joints, plan.drives, plan.memory.targets)
 
@@ -130,5 +130,5 @@ def _fixed(remains: Remains, wanted: Acceleration, drives: Sequence[Drive], lift
         (jnp.where(share * yaw > 0, drive.most - thrust, thrust - drive.least) + 1e-6) / (jnp.abs(share) + 1e-12)
         for thrust, share, drive in zip(thrusts, per_yaw, drives, strict=True)
     )
-    most = reduce(at_most, room, 1e3)
+    most = at_most(reduce(at_most, room), 1e3)
     return [thrust + share * clip(yaw, -most, most) for thrust, share in zip(thrusts, per_yaw, strict=True)]

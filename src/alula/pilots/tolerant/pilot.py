@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import ClassVar, NamedTuple, Self
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -74,7 +75,7 @@ class Tolerant(Interface):
     def policy(self, rng: np.random.Generator) -> Policy:
         context = features.CONTEXT + len(self.limping.remains) + 1
         network = Gated(features.ERRORS, context, self.width, self.action_size, rng)
-        return Policy(network, np.zeros(2 * GAINS + len(Poise._fields), np.float32))
+        return Policy(network, jax.device_put(np.zeros(2 * GAINS + len(Poise._fields), np.float32)))
 
     def tuned(self, tuning: Array) -> Self:
         sound, lame, poise = jnp.split(tuning, [GAINS, 2 * GAINS])
@@ -98,11 +99,10 @@ class Tolerant(Interface):
         )
         now = controller.sense(kept, estimate, setpoint)
         plan = controller.steer(now)
-        plan = select(lame, self.limping.steer(plan, plan.wanted.linear, now.made, remains), plan)
+        plan = select(lame, self.limping.steer(plan, now.made, remains), plan)
         observation = features.errors(plan, controller.handling) + features.context(plan)
-        return stack([*observation, *(3 * gone for gone in dead), 0.1 * plan.rates.z]), Context(
-            plan, memory._replace(diagnosis=diagnosis)
-        )
+        observation += [*(3 * gone for gone in dead), 0.1 * plan.rates.z]
+        return stack(observation), Context(plan, memory._replace(diagnosis=diagnosis))
 
     def act(self, context: Context, action: Array) -> tuple[Memory, Command]:
         (plan, (before, diagnosis)), correction = context, jnp.unstack(action * self.bound)
@@ -126,8 +126,8 @@ class Tolerant(Interface):
                 jnp.where(gone > 0, old, new) for gone, old, new in zip(dead, before.spools, values, strict=True)
             )
 
-        memory = Memory(memory._replace(spools=unless_dead(memory.spools)), diagnosis)
-        return memory, command._replace(throttle=unless_dead(command.throttle))
+        memory = memory._replace(spools=unless_dead(memory.spools))
+        return Memory(memory, diagnosis), command._replace(throttle=unless_dead(command.throttle))
 
     def coast(self, memory: Memory) -> tuple[Memory, Command]:
         """With a rotor dead, hover throttle would turn the vehicle over, so the rotors keep their speeds."""

@@ -69,7 +69,7 @@ def remains_of(airframe: Airframe) -> tuple[Remains, ...]:
             raise InputError(
                 f"{airframe.name} cannot fly on without rotor[{dead + 1}]: {why}; try hexa, beetle or racer"
             )
-        idle = np.where((np.arange(count) == dead) | ~usable[:count], np.inf, thrusts).argmin()
+        idle = int(np.where((np.arange(count) == dead) | ~usable[:count], np.inf, thrusts).argmin())
         lean = np.zeros(3)
         if thrusts[idle] < IDLE_SHARE * thrusts.mean():
             if vectoring and idle in tilting:  # along its sideways push
