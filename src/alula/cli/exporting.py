@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import alula
-from alula.cli.options import RunName, Trust
+from alula.cli.options import Assignments, RunName, Trust, prepare
 
 app = typer.Typer()
 
@@ -21,15 +21,16 @@ def export(
     accept_risk: Annotated[
         bool, typer.Option("--accept-risk", help="Export to firmware despite a failed check or an undetermined fit.")
     ] = False,
+    assignments: Assignments = None,
     trust: Trust = False,
 ) -> None:
     """Write the whole pilot for a flight controller."""
-    alula.configure()
+    settings = prepare(assignments)
     from alula.export.firmware import PARAMETERS
     from alula.runs.exporting import cautions
 
     loaded = alula.load(run, trust)
-    paths = loaded.export(to, out, force, accept_risk)
+    paths = loaded.export(to, out, force, accept_risk, settings)
     print(*paths, sep="\n")
     if out / PARAMETERS in paths:
         print(f"\n{(out / PARAMETERS).read_text()}", end="")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -104,7 +104,9 @@ def tracking(
     from alula.assess.waypoint_files import read_waypoints  # it imports the readers of logs
     from alula.identify.columns import ColumnMap
 
-    recipe, waypoints, task = bench.recipe, read_waypoints(file, ColumnMap.of(columns)), bench.task(pilot)
+    recipe, waypoints = bench.recipe, read_waypoints(file, ColumnMap.of(columns))
+    bench = replace(bench, recipe=recipe.starting_at(waypoints.positions[0]))
+    task = bench.task(pilot)
     course, episodes = Course.of(waypoints, task), recipe.check.episodes
 
     def laps(pilot: Pilot, episodes: int, progress: Progress = lambda _: None) -> Laps:

@@ -15,6 +15,7 @@ from alula.learn.apg import Apg
 from alula.learn.distill import Distill
 from alula.learn.learner import Learner
 from alula.pilots.pilot import Pilot
+from alula.pilots.safety import bare
 from alula.runs.baselines import geometric_pilot
 from alula.runs.recipe import Recipe
 from alula.runs.registry import LEARNERS
@@ -87,10 +88,10 @@ def _instructed(recipe: Recipe, task: Pose, name: str, trust: bool) -> tuple[Tas
     teacher: Pilot = geometric_pilot(recipe)
     if name != "geometric":
         run = load(name, trust)
-        teacher, theirs = run.pilot, run.recipe
+        teacher, theirs = Pilot(bare(run.pilot.interface), run.policy), run.recipe
         if (theirs.layout, theirs.task.settings.rate) != (recipe.layout, recipe.task.settings.rate):
             raise InputError(f"learner.teacher: {name} flies other rotors or joints, or at another rate")
-    if type(teacher.interface) is type(task.interface):
+    if type(teacher.interface) is type(bare(task.interface)):
         return Advised(task, teacher.policy), teacher.policy.tuning
     if teacher.policy.sees != "actor":
         raise InputError(f"learner.teacher: {name} is privileged, so the student needs the same interface")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,12 +16,15 @@ from alula.core.errors import InputError
 from alula.core.moments import Moments
 from alula.core.policy import Policy
 from alula.core.settings import Settings
-from alula.core.task import Task
+from alula.core.spatial import ZERO
+from alula.core.task import Task, as_arrays
 from alula.networks.choice import NetworkSettings
 from alula.networks.foreign import Foreign
 from alula.pilots.pilot import Interface
+from alula.pilots.safety import Guarded, SafetySettings, bare
 from alula.runs.sources import Source
 from alula.store.folder import FORMAT
+from alula.tasks.control.cases import CRUISE_HEIGHT
 from alula.tasks.control.pose import Pose
 
 
@@ -66,6 +70,10 @@ class Recipe:
         return self.tables["check"]
 
     @property
+    def safety(self) -> SafetySettings | None:
+        return self.tables.get("safety")
+
+    @property
     def interface(self) -> Choice:
         self.require_flight()
         return self.choices["interface"]
@@ -83,6 +91,12 @@ class Recipe:
     def layout(self) -> list[bool]:
         """Whether each rotor tilts."""
         return [rotor.tilt_axis is not None for rotor in self.airframe.rotor]
+
+    def starting_at(self, place: Iterable[float]) -> Recipe:
+        """For a path in the frame of the safety filter's fence."""
+        if not self.safety:
+            return self
+        return replace(self, tables=self.tables | {"safety": self.safety.model_copy(update={"home": tuple(place)})})
 
     def each_seed(self) -> list[Recipe]:
         return [replace(self, seed=self.seed + index, seeds=1) for index in range(self.seeds)]
@@ -102,9 +116,20 @@ class Recipe:
     def build_interface(self) -> Interface:
         return self.interface.kind.of(self.airframe, 1 / self.task.settings.rate, self.interface.settings)
 
+    def guard(self, interface: Interface) -> Interface:
+        """With the recipe's safety filter, if it has one, and with no other."""
+        dt = 1 / self.task.settings.rate
+        return Guarded.around(interface, self.airframe, dt, self.safety) if self.safety else bare(interface)
+
     def build_flight(self, interface: Interface, flown: Airframe | None = None) -> Pose:
         kind, settings = self.task.kind, self.task.settings
         own = {name: value for name, value in settings if name not in kind.settings.model_fields}
+        interface = self.guard(interface)
+        if self.safety and isinstance(interface, Guarded):
+            # Episodes are flown high above the origin, so the fence and the obstacles are taken there.
+            shift = ZERO.raised(CRUISE_HEIGHT) - interface.envelope.home(self.safety.home)
+            own["envelope"] = as_arrays(interface.envelope.moved(shift))
+            interface = replace(interface, envelope=own["envelope"])
         return replace(kind.of(self.airframe, interface, settings, flown), **own)
 
     def build_task(self) -> Task:

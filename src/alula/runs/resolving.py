@@ -20,6 +20,7 @@ from alula.core.task import Task
 from alula.learn.learner import Learner
 from alula.networks.choice import NetworkSettings
 from alula.pilots.pilot import Interface
+from alula.pilots.safety import SafetySettings
 from alula.runs.overrides import assign, full_key
 from alula.runs.recipe import Choice, Recipe
 from alula.runs.registry import GPU_DEFAULTS, INTERFACES, LEARNER_DEFAULTS, LEARNERS, TASKS
@@ -33,6 +34,8 @@ CHOICES: dict[str, tuple[type, Mapping[str, Any]]] = {
     "learner": (Learner, LEARNERS),
 }
 FLIGHT = {"interface": "residual", "airframe": "crazyflie"}
+# A flight recipe has these tables only if something is set in them, and their keys are given whole.
+OPTIONAL: dict[str, type[Settings]] = {"safety": SafetySettings}
 EARLIER_RUNS = ("start", "teacher")  # the learners' settings that may name one
 
 Name = str | Path | type
@@ -53,6 +56,7 @@ class Outline(Settings):
     network: dict[str, Any] | None = None
     check: dict[str, Any] = Field(default_factory=dict)
     airframe: Any = None
+    safety: dict[str, Any] | None = None
 
 
 def read_recipe(path: Path, trust: bool = False) -> Recipe:
@@ -143,7 +147,7 @@ def _choose(table: dict[str, Any], source: str) -> dict[str, tuple[Any, Source |
     chosen = {"task": find("task")}
     task = chosen["task"][0]
     flies = issubclass(task, Pose)
-    if foreign := table.keys() & ({"network"} if flies else FLIGHT):
+    if foreign := table.keys() & ({"network"} if flies else FLIGHT.keys() | OPTIONAL.keys()):
         why = "takes its network from its interface" if flies else "is not a flight task"
         raise InputError(": ".join(filter(None, [source, f"{task.__name__} {why}, so leave out the {min(foreign)}"])))
     if flies:
@@ -203,7 +207,9 @@ def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -
     else:
         types |= {"network": NetworkSettings, "check": ScoreSettings}
     for key, value in settings.items():
-        assign(table, full_key(key, types), str(value) if isinstance(value, Path) else value)
+        tables = OPTIONAL if "interface" in chosen and key.partition(".")[0] in OPTIONAL else types
+        assign(table, full_key(key, tables), str(value) if isinstance(value, Path) else value)
+    types |= {name: kind for name, kind in OPTIONAL.items() if name in table}
 
     source = " with ".join(filter(None, dict.fromkeys([source, "--set" if settings else ""])))
     table["learner"] = _learner_defaults(table, chosen) | table["learner"]

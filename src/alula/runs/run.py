@@ -15,6 +15,7 @@ from alula.assess.trajectory import EPISODES, Tracking
 from alula.core.errors import InputError, lookup
 from alula.core.policy import Policy
 from alula.pilots.pilot import Interface, Pilot
+from alula.pilots.safety import bare
 from alula.report.tables import sheet_of
 from alula.runs.baselines import NmpcBaseline, take
 from alula.runs.checking import Bench, checking, tracking
@@ -25,6 +26,7 @@ from alula.runs.reporting import drawn, refuse_report, subtitle, write_report
 from alula.runs.resolving import changed, read_recipe
 from alula.store.arrays import read_weights
 from alula.store.folder import METRICS, POLICY, RECIPE
+from alula.tasks.control.pose import Pose
 
 # What `evaluate` may not change.
 FIXED: dict[str, Callable[[Recipe], Any]] = {
@@ -52,7 +54,7 @@ class Run:
     def pilot(self) -> Pilot:
         self.recipe.require_flight()
         assert self.interface is not None
-        return Pilot(self.interface, self.policy)
+        return Pilot(self.recipe.guard(self.interface), self.policy)
 
     @property
     def passed(self) -> bool:
@@ -107,15 +109,25 @@ class Run:
         for part, fixed in FIXED.items():
             if fixed(recipe) != fixed(self.recipe):
                 raise InputError(f"--set: {part} cannot change after training; train again with it")
-        return replace(recipe, tables=self.recipe.tables | {"check": recipe.check}), recipe.tables.get("airframe")
+        tables = {name: table for name, table in recipe.tables.items() if name in ("check", "safety")}
+        return replace(recipe, tables=self.recipe.tables | tables), recipe.tables.get("airframe")
 
-    def export(self, to: str, out: str | Path, force: bool = False, accept_risk: bool = False) -> list[Path]:
+    def export(
+        self,
+        to: str,
+        out: str | Path,
+        force: bool = False,
+        accept_risk: bool = False,
+        settings: Mapping[str, Any] | None = None,
+    ) -> list[Path]:
         """Write the pilot for a target. Files that exist are replaced only with `force`.
 
         A policy that failed its flight check, or rests on an undetermined fit, goes to firmware only with
-        `accept_risk`.
+        `accept_risk`. `settings` may add a safety filter, or change it.
         """
-        return export(self, to, Path(out), force, accept_risk)
+        if others := [key for key in settings or () if not key.startswith("safety.")]:
+            raise InputError(f"--set {others[0]}: an export can change only the safety filter, as in safety.speed=3")
+        return export(replace(self, recipe=changed(self.recipe, settings or {})), to, Path(out), force, accept_risk)
 
 
 def find_run(run: str | Path) -> Path:
@@ -138,7 +150,7 @@ def load(run: str | Path, trust: bool = False) -> Run:
     recipe = read_recipe(folder / RECIPE, trust)
     task = recipe.build_task()
     like: dict[str, Any] = {
-        "interface": getattr(task, "interface", None) if recipe.flies else None,
+        "interface": bare(task.interface) if isinstance(task, Pose) else None,
         "policy": recipe.build_policy(task),
     }
     return Run(folder, recipe, **read_weights(folder / POLICY, like))

@@ -18,6 +18,7 @@ from alula.assess.spread import Spread
 from alula.core import cluster
 from alula.core.errors import InputError
 from alula.learn.engine import Engine
+from alula.pilots.safety import bare
 from alula.report.page import render
 from alula.report.tables import sheet_of
 from alula.runs.checking import Checker, checking, refuse_unknown_cases
@@ -31,6 +32,7 @@ from alula.runs.saving import Saver, find_folder, publish
 from alula.runs.sources import refuse_while_loading
 from alula.store.checkpoint import Checkpoint, one_seed
 from alula.store.folder import CHECKPOINT, METRICS, RECIPE, REPORT
+from alula.tasks.control.pose import Pose
 
 CHECKPOINT_EVERY = 10.0  # s
 CHECKPOINT_SHARE = 0.03  # of the time, at most: a large replay buffer is saved less often
@@ -91,7 +93,7 @@ def train(
     if recipe.has_own_code:  # a fault in it should leave no folder in the way of the next try
         _try_once(begin(), recipe)
     folder = find_folder(recipe, None if out is None else Path(out), resume)
-    saver = Saver(recipe, folder, getattr(built, "interface", None) if recipe.flies else None)
+    saver = Saver(recipe, folder, bare(built.interface) if isinstance(built, Pose) else None)
     with checking(recipes[0]) as first:
         state = _learn(begin(), saver, progress)
         for index, each in enumerate(recipes):

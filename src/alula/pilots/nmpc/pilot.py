@@ -177,7 +177,7 @@ class Nmpc(Interface):
         states += jnp.diff(states, axis=0, prepend=start[None]) * share
         still = jnp.stack([*self.predictor.actuators.hover, *(0.0 for _ in memory.belief.joints)])
         inputs, states = select(memory.planned > 0, (inputs, states), (still, start))
-        return Trajectory(clip(inputs, self.lower, self.upper), states)
+        return Trajectory(jnp.clip(inputs, self.lower, self.upper), states)
 
 
 class _Silent(eqx.Module):

@@ -31,8 +31,8 @@ class Problem(NamedTuple):
     stage: Callable[[Array, Array, Any], tuple[list[Scalar], list[Scalar]]]  # to next state and residuals
     start: Float[Array, " state"]
     knots: Any  # a tree with a row for each
-    lower: Float[Array, "knots inputs"]
-    upper: Float[Array, "knots inputs"]
+    lower: Float[np.ndarray, "knots inputs"]
+    upper: Float[np.ndarray, "knots inputs"]
 
 
 class Trajectory(NamedTuple):
@@ -89,7 +89,7 @@ def _sweep(problem: Problem, guess: Trajectory, before: Array) -> Law:
 
 
 def _follow(problem: Problem, inputs: Array, before: Array, laws: Law, stride: Array) -> tuple[Trajectory, Array]:
-    def forward(state: Array, row: tuple[Any, ...]) -> tuple[Array, tuple[Trajectory, Array]]:
+    def forward(state: Array, row: tuple[Any, ...]) -> tuple[Array, tuple[Trajectory, Scalar]]:
         inputs, guessed, law, knot, lower, upper = row
         inputs = clip(inputs + stride * law.step + law.gain @ (state - guessed), lower, upper)
         values, residuals = problem.stage(state, inputs, knot)
@@ -98,7 +98,7 @@ def _follow(problem: Problem, inputs: Array, before: Array, laws: Law, stride: A
 
     rows = inputs, before, laws, problem.knots, problem.lower, problem.upper
     trajectory, costs = lax.scan(forward, problem.start, rows)[1]
-    return trajectory, costs.sum()
+    return trajectory, jnp.sum(costs)
 
 
 def _box_minimum(hessian: Matrix, gradient: Array, lower: Array, upper: Array) -> tuple[Array, Matrix]:

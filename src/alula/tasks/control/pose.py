@@ -32,6 +32,8 @@ from alula.physics.wind import Gusts, Wind
 from alula.pilots.actuators import Actuators
 from alula.pilots.handling import Handling
 from alula.pilots.pilot import Interface, Setpoint
+from alula.pilots.safety import Guarded, bare
+from alula.pilots.safety.envelope import Envelope
 from alula.pilots.screened import Screened
 from alula.sensors.estimate import QUALITIES, Errors, Estimate, EstimateQuality, Estimator
 from alula.tasks.control.cases import TRAINING_JITTER, Case, draw_body, draw_ground, draw_path, training_cases
@@ -89,6 +91,7 @@ class Pose(Task[Episode, State]):
     depths: tuple[int, int] = eqx.field(static=True)  # of the latency line, in training and in full
     full: bool = eqx.field(static=True, default=True)  # with ground and glitches
     conditions: dict[str, Condition] = eqx.field(default_factory=dict)  # those that are on
+    envelope: Envelope | None = None  # of a safety filter: episodes start inside it, and leaving it is counted
 
     @classmethod
     def of(
@@ -187,8 +190,9 @@ class Pose(Task[Episode, State]):
         running = jnp.where(case.height > 0, 1 - case.idle * dice.uniform(0.0, 1.0), 0.0)
         command = Command(tuple(spool * running for spool in self.hover.throttle), self.hover.joints)
         level, pack = jnp.where(case.drain > 0, 1.0, dice.uniform(0.0, 1.0)), vehicle.battery
+        body = draw_body(case, path, self.handling, lie, dice)
         flight = Flight(
-            body=draw_body(case, path, self.handling, lie, dice),
+            body=body._replace(position=self.envelope.nearest(body.position)) if self.envelope else body,
             spools=command.throttle,
             joints=tuple(Joint(angle, 0.0) for angle in command.joints),
             charge=pack.at(level, pack.rotor_current * len(vehicle.rotors) * running) if pack else None,
@@ -225,9 +229,9 @@ class Pose(Task[Episode, State]):
         ]
         critic = stack([*jnp.unstack(observation), *hidden])
         view = View({"actor": observation, "critic": critic, "teacher": critic}, (plan, setpoint))
-        if isinstance(self.interface, Screened):
+        if isinstance(screen := bare(self.interface), Screened):
             sound, _ = self.sense(world._replace(episode=episode._replace(effects={})), noise)
-            return view._replace(advice=self.interface.advice(estimate, sound))
+            return view._replace(advice=screen.advice(estimate, sound))
         return view
 
     def step(self, world: World[Episode, State], context: Any, action: Array, noise: Array) -> tuple[State, Outcome]:
@@ -255,6 +259,11 @@ class Pose(Task[Episode, State]):
             failed |= episode.ground.struck(body, vehicle.gear, vehicle.dt)
         rewards = self.rewards(body, setpoint, miss, angle, jax.tree.map(jnp.subtract, command, state.sent[0]))
         metrics: dict[str, Scalar] = {"position_error": miss.norm(), "attitude_error": angle.norm()}
+        if self.envelope:
+            mounted = body._replace(attitude=self.handling.thrust_frame(body.attitude))
+            metrics["breached"] = self.envelope.intrusion(mounted) > 1
+        if isinstance(self.interface, Guarded):
+            metrics |= self.interface.metrics(after.memory)
         return Outcome(rewards, failed, after.steps * vehicle.dt >= episode.duration, metrics)
 
     def fly(self, vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings) -> Flight:

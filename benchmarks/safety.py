@@ -1,0 +1,217 @@
+"""The safety filter against a random policy and a hostile one, the size of its safe set, and what it costs.
+
+python -m benchmarks.safety [AIRFRAME...]
+"""
+
+import sys
+import tempfile
+from dataclasses import replace
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import alula
+from alula.airframes.schema import GRAVITY
+from alula.assess.check import CheckSettings, check
+from alula.core import noise
+from alula.core.batch import stack
+from alula.core.policy import Policy
+from alula.core.rollout import pack, rollout
+from alula.core.spatial import LEVEL, ZERO, Vec, clip
+from alula.core.task import Actions, World
+from alula.networks.choice import NetworkSettings
+from alula.physics.body import Body
+from alula.physics.flight import Command
+from alula.pilots.actuators import Acceleration
+from alula.pilots.pilot import Interface
+from alula.pilots.safety import bare
+from alula.pilots.safety.barriers import Barriers, Motion
+from alula.runs.resolving import changed, resolve
+from alula.tasks.control.cases import Case
+from alula.tasks.control.pose import Pose
+
+LIMITS = {
+    "safety.fence": [[-5, 5], [-5, 5], [1, 7]],
+    "safety.obstacles": [[3, 2, 0.5], [-2.5, -3, 0.5]],
+    "safety.tilt": 0.8,
+    "safety.speed": 4,
+    "safety.climb": 3,
+    "safety.home": [0, 0, 4],
+}
+# The flight check's wind and latency at most, on randomized vehicles.
+WEATHER = Case(turn=np.pi, tilt=0.4, speed=2.0, spin=1.0, wind=4.0, jitter=0.01)
+NO_CHECK = {"check.episodes": 1, "check.margins": False, "check.cases": ["wind"]}
+MOST_GUST = 2.5  # standard deviations
+SEEDS, EPISODES, LANES, SECONDS = (1000, 1001, 1002), 10_000, 500, 10
+
+
+class Blunt(Interface):
+    """From the whole state straight to any throttle and any swing of the joints.
+
+    With `wild`, the network is ignored: each action is a wave of its own random bias, size and frequency.
+    """
+
+    settings: ClassVar = NetworkSettings
+    rotors: np.ndarray
+    joints: np.ndarray
+    wild: float = 0.0
+
+    @classmethod
+    def of(cls, airframe, dt, settings):
+        return cls(np.zeros(len(airframe.rotor)), np.zeros(airframe.joints))
+
+    @property
+    def action_size(self):
+        return len(self.rotors) + len(self.joints)
+
+    def policy(self, rng):
+        return Policy(NetworkSettings().build(self.observation_size(), Actions(self.action_size), rng))
+
+    def tuned(self, tuning):
+        return self
+
+    def reset(self):
+        return ((0.0,) * 4,) * self.action_size
+
+    def observe(self, memory, estimate, setpoint):
+        seen = (setpoint.position - estimate.position) * 0.3, estimate.velocity * 0.5
+        seen = *map(estimate.attitude.unrotate, seen), estimate.attitude.up(), estimate.rates * 0.3
+        return stack([*(value for vector in seen for value in vector), *estimate.joints]), (memory, estimate.joints)
+
+    def act(self, context, action):
+        waves, angles = context
+        wild = jnp.stack([bias + size * jnp.sin(phase) for bias, size, phase, _ in waves])
+        levers, swings = Command.unstacked(clip(jnp.where(self.wild > 0, wild, action), -1.0, 1.0), len(self.rotors))
+        command = Command(tuple((lever + 1) / 2 for lever in levers), tuple(map(jnp.add, angles, swings)))
+        return tuple((bias, size, phase + pace, pace) for bias, size, phase, pace in waves), command
+
+    def coast(self, memory):
+        return memory, Command((0.5,) * len(self.rotors), (0.0,) * len(self.joints))
+
+
+class Escape(Pose):
+    """From anywhere inside the fence, under bounded gusts. The reward is for leaving it, or any other limit."""
+
+    shove: float = 0.0  # the most of a steady side force as well, over weight
+
+    def start(self, case, dice):
+        episode, state = super().start(WEATHER._replace(force=self.shove), dice)
+        low, high = self.envelope.fence
+        body = state.flight.body._replace(position=low.map(dice.uniform, high))
+        waves = tuple(
+            (0.5 * dice.uniform(), dice.uniform(0, 2), np.pi * dice.uniform(), 3 * 1e-3 ** dice.uniform(0, 1))
+            for _ in range(self.actions.size)
+        )
+        memory = waves if self.interface is bare(self.interface) else state.memory._replace(inner=waves)
+        state = state._replace(flight=state.flight._replace(body=body), memory=memory, gusts=bounded(state.gusts))
+        return World(episode._replace(ground=None), state)
+
+    def weathered(self, world, noise):
+        state = super().weathered(world, noise)
+        return state._replace(gusts=bounded(state.gusts))
+
+    def judge(self, world, after, setpoint):
+        outcome, body = super().judge(world, after, setpoint), after.flight.body
+        walls = self.envelope.sides(body.position) + self.envelope.ends(body.position)
+        nearness = jax.nn.logsumexp(jnp.stack([-wall.room for wall in walls]) * 3) / 3
+        depth = self.envelope.intrusion(body)
+        rewards = {"nearness": nearness, "depth": depth, "haste": 0.1 * body.velocity.norm(0.1)}
+        return outcome._replace(rewards=rewards, metrics=outcome.metrics | {"depth": depth})
+
+
+def bounded(gusts):
+    return jax.tree.map(lambda size: clip(size, -MOST_GUST, MOST_GUST), gusts)
+
+
+def in_safe_set(task, body):
+    """Within the bounds, and such that the barriers let the rotors go on as in hover."""
+    hover = Acceleration(ZERO.raised(GRAVITY), ZERO)
+    allowed = Barriers.of(task.envelope, task.interface.controller).apply(Motion(body, hover, ZERO, ZERO), hover)
+    change = (allowed.linear - hover.linear).norm() + allowed.angular.norm()
+    return (task.envelope.intrusion(body) <= 0) & (change < 1e-3)
+
+
+@jax.jit
+def safe_starts(task, keys):
+    return jax.vmap(lambda key: in_safe_set(task, task.reset(key).state.flight.body))(keys)
+
+
+@jax.jit
+def flown(task, policy, keys):
+    """For each episode: its deepest intrusion, the share of steps filtered, and that handed over."""
+
+    def record(world, view, hidden, outcome):
+        return jnp.stack([outcome.metrics.get(name, 0.0) for name in ("depth", "filtered", "handed_over")])
+
+    def second(worlds, index):
+        worlds, rows = rollout(
+            task, policy, worlds, noise.normal(noise.fold(keys, index), 100, task.noise_size), record
+        )
+        return worlds, rows
+
+    worlds = pack(jax.vmap(task.reset, out_axes=-1)(keys), 0)
+    rows = jax.lax.scan(second, worlds, jnp.arange(1, SECONDS + 1, dtype=np.uint32))[1].reshape(-1, 3, len(keys))
+    return jnp.nan_to_num(rows[:, 0], nan=np.inf).max(0), rows[:, 1].mean(0), rows[:, 2].mean(0)
+
+
+def safe_keys(task, seed, count):
+    """Of episodes that start in the safe set, as over a third do."""
+    keys = np.random.default_rng(seed).integers(2**32, size=(4 * count, 2), dtype=np.uint32)
+    return keys[np.asarray(safe_starts(task, keys))][:count]
+
+
+def trial(task, policy, keys):
+    depth, filtered, handed = np.hstack([flown(task, policy, part) for part in np.split(keys, len(keys) // LANES)])
+    return (
+        f"{(depth > 1).sum()} of {len(keys)} violate; deepest {depth.max():.2f} of the margin; "
+        f"{filtered.mean():.0%} of steps filtered, {handed.mean():.2%} handed over"
+    )
+
+
+def violations(airframe, folder):
+    settings = LIMITS | NO_CHECK | {"learner.updates": 200}
+    hostile = alula.train(Escape, airframe, interface=Blunt, seed=SEEDS[0], seeds=3, settings=settings, out=folder)
+    rewards = np.array([run.curves["reward"] for run in hostile.runs])
+    print(f"{airframe}: hostile rewards rose from {rewards[:, :5].mean():.2f} to {rewards[:, -5:].mean():.2f}")
+    guarded = hostile.recipe.build_task()
+    for seed, run in zip(SEEDS, hostile.runs, strict=True):
+        keys = safe_keys(guarded, seed, EPISODES)
+        for name, wild in (("random", 1.0), ("hostile", 0.0)):
+            inner = replace(guarded.interface.inner, wild=np.float32(wild))
+            on = replace(guarded, interface=replace(guarded.interface, inner=inner))
+            tasks = {"off": replace(on, interface=inner), "on": on}
+            tasks |= {"on, with a side force": replace(on, shove=0.1)} if wild and seed == SEEDS[0] else {}
+            for state, task in tasks.items():
+                print(f"{airframe} {seed} {name}, filter {state}: {trial(task, run.policy, keys)}", flush=True)
+
+
+def volume(airframe):
+    """The share of the free volume inside the fence in which rest is safe."""
+    task = resolve("pose", airframe, settings=LIMITS).build_task()
+    low, high = (np.array([*corner]) for corner in task.envelope.fence)
+    place = Vec(*np.random.default_rng(SEEDS[0]).uniform(low, high, (200_000, 3)).T)
+    rest = Body(place, ZERO, LEVEL, ZERO)
+    return float(in_safe_set(task, rest).sum() / (task.envelope.intrusion(rest) <= 1).sum())
+
+
+def tracking(run):
+    """A policy that was trained without the filter, on the flight check's figure-eight."""
+    limits = CheckSettings(episodes=1000, cases=("tracking",), margins=False)
+    off, on = (
+        check(recipe.build_flight(run.interface), run.policy, limits, run.recipe.seed).overall.rms_error
+        for recipe in (run.recipe, changed(run.recipe, LIMITS))
+    )
+    print(f"{run.recipe.seed} tracking: {off * 1e3:.2f} mm, and {on / off - 1:+.1%} with the filter", flush=True)
+
+
+if __name__ == "__main__":
+    alula.configure()
+    for name in sys.argv[1:] or ("crazyflie", "x500", "beetle"):
+        with tempfile.TemporaryDirectory() as root:
+            print(f"{name}: at rest, {volume(name):.1%} of the volume is safe")
+            violations(name, f"{root}/hostile")
+            good = alula.train("pose", name, seed=SEEDS[0], seeds=3, settings=NO_CHECK, out=f"{root}/good")
+            for run in good.runs:
+                tracking(run)
