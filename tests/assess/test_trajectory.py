@@ -76,6 +76,7 @@ def test_other_spellings_are_the_same_path(file):
         (" (deg)", "", "may be degrees"),
         (",z,", ",height,", "no values for z"),
         ("2,1,0,", "2,,0,", "waypoint 2 has no x"),
+        ("2,1,0,", "#DIV/0!,1,0,", "line 3 begins with #DIV/0!"),
         ("5,1,1", "4,2,1", "two different waypoints at t = 4"),
         ("8,0,0", "8000,0,0", "lasts 8000 s"),
         ("8,0,0", "8,9000,0", "goes 9000 m"),

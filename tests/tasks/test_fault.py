@@ -27,6 +27,15 @@ def test_a_frame_with_no_thrust_to_spare_is_refused(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+def test_the_rotor_dies_unless_the_settings_say_otherwise():
+    def left(**settings):
+        return resolve("fault", settings=settings).task.settings.conditions.weak_rotor.left
+
+    assert (left(), left(downwash=True), left(**{"weak_rotor.number": 2}), left(left=0.3)) == (0, 0, 0, 0.3)
+    with pytest.raises(alula.InputError, match="needs weak_rotor"):
+        left(weak_rotor=False)
+
+
 def test_damping_is_assumed_only_where_a_spin_needs_it_and_the_file_has_none():
     def damping(name, settings=None):
         aero = resolve("fault", name, settings=settings).build_task().vehicle.aero
@@ -53,8 +62,9 @@ def test_a_death_is_diagnosed_in_two_steps_and_withdrawn_if_the_thrust_returns()
 
 @pytest.mark.slow
 @pytest.mark.parametrize("airframe", ["hexa", "beetle", "racer"])
-def test_it_flies_on_where_the_geometric_controller_does_not_and_so_does_its_c(airframe, compiled, tmp_path):
+def test_it_strays_less_than_the_geometric_controller_and_so_does_its_c(airframe, compiled, tmp_path):
     run = alula.train("fault", airframe, seed=21, out=tmp_path)
-    assert run.passed and run.evaluation.baselines["geometric"].overall.success < 0.95
+    policy, geometric = (run.evaluation.checks[name].cases["hover"] for name in ("policy", "geometric"))
+    assert run.passed and policy.peak_error < geometric.peak_error / 2
     pytest.importorskip("mujoco")
     assert run.evaluate(64, sim="mujoco").policy.overall.success > 0.9

@@ -1,5 +1,6 @@
 """A user's table of timed waypoints."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from alula.identify.flight.table import ANGLES, POSITION, QUATERNION, STATES
 from alula.identify.tables import read_table
 
 LONGEST, FARTHEST = 1800.0, 5000.0  # s, and m from the first point
+SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 WANTED = {key: STATES[key] for key in ("t", *POSITION, *QUATERNION)} | {
     key: Quantity("angle", ("heading",) * (key == "yaw")) for key in ANGLES
 }
@@ -20,6 +22,9 @@ WANTED = {key: STATES[key] for key in ("t", *POSITION, *QUATERNION)} | {
 def read_waypoints(path: Path, columns: ColumnMap) -> Waypoints:
     """Time and position, with a quaternion or any of roll, pitch and yaw. Rows may come in any order."""
     table = read_table(path)
+    for number, line in enumerate(table.lines, table.first_line):
+        if error := SHEET_ERROR.match(line):  # the table's reader would take the row for a remark
+            raise InputError(f"{path}: line {number} begins with {error[0]}; mend it, or delete the row")
     values = {key: column for key, column in columns.read(table, WANTED).items() if np.isfinite(column).any()}
     needed = ["t", *POSITION, *QUATERNION * bool(values.keys() & QUATERNION)]
     if missing := [key for key in needed if key not in values]:

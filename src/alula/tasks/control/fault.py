@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from alula.airframes.schema import GRAVITY, Aero, Airframe
 from alula.core.settings import Settings
@@ -14,7 +14,7 @@ from alula.core.spatial import Vec
 from alula.core.task import Outcome, World, as_arrays
 from alula.pilots.pilot import Interface, Setpoint
 from alula.pilots.tolerant.remains import must_spin, remains_of
-from alula.tasks.control.cases import Case
+from alula.tasks.control.cases import TRAINING_JITTER, Case
 from alula.tasks.control.conditions.frame import WeakRotor
 from alula.tasks.control.episode import Episode, State
 from alula.tasks.control.pose import Pose, PoseSettings
@@ -23,10 +23,18 @@ from alula.tasks.control.pose import Pose, PoseSettings
 class FaultSettings(PoseSettings):
     duration: float = Field(5.0, gt=0, le=600)
     """Seconds in the average training episode."""
-    left: float = Field(0.0, ge=0, le=1)
-    """The share of its thrust that the failed rotor has left."""
+    conditions: Conditions = Conditions(weak_rotor=WeakRotor(left=0))
     spin: float = Field(20.0, gt=0, le=200)
     """Rad/s at which a quadrotor would spin on two rotors, if its file has no damping of yaw to say so."""
+
+    @field_validator("conditions", mode="before")
+    @classmethod
+    def _dead_unless_stated(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        if (given := table.get("weak_rotor", True)) is False:
+            raise ValueError("the fault task needs weak_rotor; for flights with no failure, set its chance to 0")
+        return table | {"weak_rotor": {"left": 0} | given if isinstance(given, dict) else {"left": 0}}
 
 
 class Fault(Pose):
@@ -45,9 +53,6 @@ class Fault(Pose):
     @classmethod
     def of(cls, airframe: Airframe, interface: Interface, settings: Any, flown: Airframe | None = None) -> Self:
         remains_of(airframe)
-        if not settings.conditions.weak_rotor:
-            conditions = settings.conditions.model_copy(update={"weak_rotor": WeakRotor(left=settings.left)})
-            settings = settings.model_copy(update={"conditions": conditions})
         task = super().of(airframe, interface, settings, _damped(flown or airframe, settings.spin))
         return replace(task, curriculum=as_arrays(_training_cases()))
 
@@ -77,7 +82,7 @@ def _damped(airframe: Airframe, spin: float) -> Airframe:
 
 
 def _training_cases() -> Case:
-    calm = Case(force=0.12, wind=5.0, jitter=0.01, later=-0.7)
+    calm = Case(force=0.12, wind=5.0, jitter=TRAINING_JITTER, later=-0.7)
     moving = calm._replace(motion=0.7, improvise=1.0)
     sound = calm._replace(chance=0.0, distance=3.0, turn=np.pi, tilt=1.0, speed=2.0, spin=2.0, idle=0.3, pose=0.5)
     return jax.tree.map(lambda *rows: np.array(rows), calm, calm, moving, moving, sound)
