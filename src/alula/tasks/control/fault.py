@@ -16,6 +16,7 @@ from alula.pilots.pilot import Interface, Setpoint
 from alula.pilots.tolerant.remains import must_spin, remains_of
 from alula.tasks.control.cases import TRAINING_JITTER, Case
 from alula.tasks.control.conditions.frame import WeakRotor
+from alula.tasks.control.conditions.table import Conditions
 from alula.tasks.control.episode import Episode, State
 from alula.tasks.control.pose import Pose, PoseSettings
 
