@@ -21,9 +21,12 @@ from alula.pilots.actuators import Actuators
 from alula.pilots.pilot import Interface, Setpoint
 from alula.sensors.estimate import Estimate
 
-FARTHEST = 1.5  # m: a more distant setpoint looks this near
+FARTHEST = 1.0  # m: a more distant setpoint looks this near
 # These bring each input to about 1 near the setpoint, where accuracy is decided.
-PER_METRE, PER_SPEED, PER_RATE, PER_TURN = 3.0, 1.0, 0.5, 2.0
+PER_METRE, PER_SPEED, PER_RATE, PER_TURN = 5.0, 0.8, 0.4, 3.0
+FINE = 0.4  # the slope of a joint's target near rest: coarser, and exploring would hold the servos at their rate limit
+PER_HEADING = 0.1  # which way is north matters to nothing
+NORTH = Vec(0.0, 1.0, 0.0)
 
 Action = tuple[Scalar, ...]
 
@@ -31,6 +34,8 @@ Action = tuple[Scalar, ...]
 class DirectSettings(NetworkSettings):
     width: int = Field(64, ge=1, le=1024)
     """Units in each hidden layer."""
+    depth: int = Field(3, ge=1, le=8)
+    """Hidden layers, without memory."""
 
 
 class Direct(Interface):
@@ -71,7 +76,8 @@ class Direct(Interface):
             *estimate.rates * PER_RATE,
             *attitude.unrotate(setpoint.position - estimate.position).limit(FARTHEST) * PER_METRE,
             *estimate.joints,
-            *_two_rows(attitude),
+            *attitude.unrotate(NORTH) * PER_HEADING,
+            *attitude.up(),
             *(PER_TURN * entry for entry in _two_rows(attitude.inverse() @ setpoint.attitude)),
             *memory,
         ]
@@ -86,7 +92,9 @@ class Direct(Interface):
         if joints := actuators.joints:
             stride = at_most((joints.high - joints.low) / 2, np.pi)
             pairs = zip(actuators.hovering().joints, swings, strict=True)
-            targets = tuple(clip(rest + swing * stride, joints.low, joints.high) for rest, swing in pairs)
+            targets = tuple(
+                clip(rest + stride * (FINE * a + (1 - FINE) * a**3), joints.low, joints.high) for rest, a in pairs
+            )
         return tuple(jnp.unstack(action)), Command(actuators.steady(thrusts, context), targets)
 
     def coast(self, memory: Action) -> tuple[Action, Command]:
@@ -95,4 +103,4 @@ class Direct(Interface):
 
 def _two_rows(attitude: Quat) -> list[Scalar]:
     """Of the rotation matrix, which fix the third. Unlike a quaternion, they never jump."""
-    return [*attitude.unrotate(Vec(0.0, 1.0, 0.0)), *attitude.up()]
+    return [*attitude.unrotate(NORTH), *attitude.up()]

@@ -62,8 +62,8 @@ _COMMANDING = ("velocity", "attitude", "rates")
 # By interface and learner, where they differ from the learner's own. A subclass of an interface inherits them.
 LEARNER_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("motors", "apg"): {"updates": 2000, "learning_rate": 4e-3},
-    ("direct", "ppo"): _FLIGHT["ppo"]
-    | {"updates": 3000, "learning_rate": 3e-3, "spread": 0.25, "entropy": 0.02, "discount": 0.982, "trace": 0.93},
+    ("direct", "ppo"): {"updates": 3500, "worlds": 960, "epochs": 1, "minibatches": 16, "learning_rate": 2e-3}
+    | {"discount": 0.983, "trace": 0.9, "clip": 0.28, "entropy": 0.02, "spread": 0.2},
     ("adaptive", "apg"): {
         "updates": 1500,
         "horizon": 100,

@@ -10,7 +10,7 @@ from alula.airframes.schema import Airframe
 from alula.core.chance import Dice
 from alula.core.errors import InputError
 from alula.core.settings import Settings
-from alula.core.task import Outcome, View, World
+from alula.core.task import World
 from alula.physics.variation import Randomization
 from alula.pilots.geometric import Geometric
 from alula.pilots.pilot import Interface
@@ -71,16 +71,11 @@ class Adapt(Pose):
         episode, state = Pose.start(replace(self._for(controller), vehicle=vehicle), case, dice)
         return World(episode._replace(controller=controller), state)
 
-    def observe(self, world: World[Episode, State], noise: Array) -> View:
-        return Pose.observe(self._for(world.episode.controller), world, noise)
+    def during(self, episode: Episode) -> Self:
+        return self._for(episode.controller) if episode.controller else self
 
-    def step(self, world: World[Episode, State], context: Any, action: Array, noise: Array) -> tuple[State, Outcome]:
-        return Pose.step(self._for(world.episode.controller), world, context, action, noise)
-
-    def _for(self, controller: Geometric | None) -> Self:
+    def _for(self, controller: Geometric) -> Self:
         """The task for the vehicle that this controller is sized for."""
-        if controller is None:
-            return self
         interface = sized(self.interface, controller)
         interface = interface if self.tuning is None else interface.tuned(self.tuning)
         return replace(self, interface=interface, handling=controller.handling, hover=controller.actuators.hovering())

@@ -153,6 +153,10 @@ class Pose(Task[Episode, State]):
     def tuned(self, tuning: Array) -> Self:
         return replace(self, interface=self.interface.tuned(tuning))
 
+    def during(self, episode: Episode) -> Self:
+        """This task, sized for the episode's vehicle."""
+        return self
+
     def for_training(self) -> Self:
         return replace(self, full=False)
 
@@ -220,7 +224,7 @@ class Pose(Task[Episode, State]):
 
     def observe(self, world: World[Episode, State], noise: Array) -> View:
         episode, body, (estimate, setpoint) = world.episode, world.state.flight.body, self.sense(world, noise)
-        observation, plan = self.interface.observe(world.state.memory, estimate, setpoint)
+        observation, plan = self.during(episode).interface.observe(world.state.memory, estimate, setpoint)
         hidden = [
             *(setpoint.position - body.position) * 0.3,
             *body.velocity * 0.5,
@@ -236,7 +240,7 @@ class Pose(Task[Episode, State]):
 
     def step(self, world: World[Episode, State], context: Any, action: Array, noise: Array) -> tuple[State, Outcome]:
         (plan, setpoint), state = context, self.weathered(world, noise)
-        memory, command = self.interface.act(plan, action)
+        memory, command = self.during(world.episode).interface.act(plan, action)
         sent, arrived = latency.delay(state.sent, command, world.episode.taps)
         flight = self.fly(*world.episode.plant(state, arrived))
         after = state._replace(steps=state.steps + 1, flight=flight, memory=memory, sent=sent)
@@ -257,7 +261,8 @@ class Pose(Task[Episode, State]):
         failed = ~((miss.norm() < LOST) & (body.rates.norm() < TUMBLING))
         if episode.ground:
             failed |= episode.ground.struck(body, vehicle.gear, vehicle.dt)
-        rewards = self.rewards(body, setpoint, miss, angle, jax.tree.map(jnp.subtract, command, state.sent[0]))
+        change = jax.tree.map(jnp.subtract, command, state.sent[0])
+        rewards = self.during(episode).rewards(body, setpoint, miss, angle, change)
         metrics: dict[str, Scalar] = {"position_error": miss.norm(), "attitude_error": angle.norm()}
         if self.envelope:
             mounted = body._replace(attitude=self.handling.thrust_frame(body.attitude))
