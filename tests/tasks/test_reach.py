@@ -42,7 +42,15 @@ def test_only_mass_inertia_joint_zeros_and_latency_vary(task, worlds):
     assert all(np.ptp(values) > 0.01 for values in varied)
     rest = vehicle._replace(inertia=None, latency=None, rotors=[r._replace(axis=None) for r in vehicle.rotors])
     assert all(np.ptp(leaf) == 0 for leaf in jax.tree.leaves((rest, episode.force, episode.wind.speed)))
-    assert not np.any([*episode.path.amplitude, episode.path.swing])
+
+
+def test_the_poses_of_training_stand_still(task, worlds):
+    def setpoint(world, steps):
+        return task.sense(world._replace(state=world.state._replace(steps=steps)), np.zeros(task.noise_size))[1]
+
+    first, last, following = (jax.vmap(setpoint, (0, None))(worlds, steps) for steps in (101.0, 199.0, 201.0))
+    assert all(map(np.array_equal, jax.tree.leaves(first), jax.tree.leaves(last)))
+    assert not np.any([*first.velocity, *first.rates]) and np.any(following.position.x != last.position.x)
 
 
 @given(st.floats(-0.9, 1), st.floats(21.6, 25.2))
