@@ -56,11 +56,11 @@ def test_the_poses_of_training_stand_still(task, worlds):
 @given(st.floats(-0.9, 1), st.floats(21.6, 25.2))
 def test_a_thrust_target_is_met_at_any_voltage(recipe, task, lever, voltage):
     estimate = Estimate(ZERO, ZERO, LEVEL, ZERO, (0.0,) * 4, voltage)
-    _, command = task.interface.act(estimate, jnp.array([lever] * 4 + [0.25] * 4))
+    _, command = task.interface.act(estimate, jnp.array([lever] * 4 + [1.0, -1.0, 0.0, 0.0]))
     assert newtons(recipe.airframe, command.throttle, voltage) == pytest.approx(
         (1 + lever) * 3.0386 * 9.81 / 4, abs=0.05
     )
-    assert command.joints == pytest.approx([np.pi / 4] * 4, abs=0.01)
+    assert command.joints == pytest.approx([np.pi, -np.pi, 0, 0], abs=0.01)
 
 
 @pytest.mark.slow
