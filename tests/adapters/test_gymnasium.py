@@ -14,11 +14,18 @@ TINY = Path(__file__).parents[1] / "learn" / "tiny.py"
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("task", alula.catalog()["tasks"])
+@pytest.mark.parametrize(
+    "task", [pytest.param(task, marks=[pytest.mark.slow] * (task != "pose")) for task in alula.catalog()["tasks"]]
+)
 def test_gymnasiums_own_checks_pass(task):
     from gymnasium.utils.env_checker import check_env
 
     check_env(gymnasium.make(GYMNASIUM_IDS[task], render_mode="rgb_array").unwrapped, skip_render_check=True)
+
+
+def test_every_task_is_registered_with_its_own_interface():
+    assert list(GYMNASIUM_IDS) == sorted(alula.catalog()["tasks"], key=list(GYMNASIUM_IDS).index)
+    assert gymnasium.make_vec("alula/Reach-v0").single_observation_space.shape == (33,)
 
 
 def test_importing_alula_first_registers_the_tasks():

@@ -1,6 +1,6 @@
 """Alula's tasks behind other libraries' interfaces."""
 
-GYMNASIUM_IDS = {"pose": "alula/Pose-v0"}
+GYMNASIUM_IDS = {task: f"alula/{task.capitalize()}-v0" for task in ("pose", "reach", "adapt", "fault")}
 
 
 def register_with_gymnasium() -> None:

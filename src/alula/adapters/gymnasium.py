@@ -18,6 +18,7 @@ from alula.core.errors import InputError
 from alula.core.stepping import Seen, Stepper
 from alula.core.task import Actions
 from alula.report.picture import draw
+from alula.runs.registry import TASKS
 from alula.runs.resolving import Name, resolve
 from alula.tasks.control.pose import Pose
 
@@ -47,10 +48,13 @@ class TaskVectorEnv(VectorEnv, EzPickle):
         if not 1 <= num_envs <= MOST_ENVS:
             raise InputError(f"num_envs: should be from 1 to {MOST_ENVS:,}, not {num_envs}")
         EzPickle.__init__(self, num_envs, task, airframe, interface, settings, autoreset_mode, render_mode)
-        self.recipe = resolve(task, airframe, interface, settings=settings, usual_interface="motors")
+        usual = None if task in TASKS and "interface" in TASKS[str(task)].usual else "motors"
+        self.recipe = resolve(task, airframe, interface, settings=settings, usual_interface=usual)
         mode = AutoresetMode(autoreset_mode)
         self.num_envs, self.render_mode = num_envs, render_mode
         self._task = self.recipe.build_task().for_training()
+        if not self._task.actions.size:
+            raise InputError("interface: this one has only gains to tune, and no actions for an agent to take")
         if self.recipe.has_own_code:
             require_protocol(self._task)
         drawn = {"render_fps": self.recipe.task.settings.rate} if self.recipe.flies else {"render_modes": []}
