@@ -75,13 +75,15 @@ def study_sheet(study: Study) -> Sheet:
     sections = [
         Section(title, note, [_rows(study, name, labels)])
         for name, (title, note, labels) in parts.items()
-        if first.over_seeds(name)
+        if any(entrant.over_seeds(name) for entrant in study.pilots.values())
     ]
     costs = {f"{name}\n{each.cost.language}": each.cost._asdict() for name, each in study.pilots.items()}
-    note = "Ours are on this machine, and the paper's on the vehicle's computer."
+    note = "Ours are on this machine, and the paper's as it published them."
     sections.append(Section("Time a step", note, [figure_rows("", COST_FIGURES, costs | _published("cost"))]))
     sections.append(Section("Each seed", "Mean errors, and the share of attitudes held.", [_seed_rows(study)]))
     tracks = {name: next(iter(entrant.seeds.values())).tracks for name, entrant in study.pilots.items()}
+    shared = set.intersection(*map(set, tracks.values()))
+    tracks = {name: {case: track for case, track in each.items() if case in shared} for name, each in tracks.items()}
     return Sheet(sections, tracks=tracks)
 
 

@@ -10,9 +10,11 @@ from alula.assess.comparison import Comparison
 from alula.core import devices
 from alula.core.errors import InputError
 from alula.pilots.pilot import Pilot
+from alula.pilots.safety import bare
 from alula.report.tables import comparison_sheet
 from alula.runs.baselines import baseline_pilots
 from alula.runs.checking import Bench
+from alula.runs.recipe import Recipe
 from alula.runs.reporting import drawn, refuse_report, subtitle, write_report
 from alula.runs.run import Run, load
 
@@ -42,7 +44,7 @@ def compare(
     bench = Bench.of(recipe, flown, sim, airborne=any(run.pilot.interface.airborne for run in loaded))
     baselines = baseline_pilots(recipe)
     named = dict(zip(_names(loaded, list(baselines)), loaded, strict=True))
-    pilots = {name: run.pilot for name, run in named.items()} | baselines
+    pilots = {name: Pilot(bare(run.pilot.interface), run.policy) for name, run in named.items()} | baselines
 
     shares = dict.fromkeys(pilots, 0.0)
 
@@ -57,7 +59,7 @@ def compare(
     with ThreadPoolExecutor(devices.cores()) as pool:
         checks = dict(zip(pilots, pool.map(fly, pilots), strict=True))
     progress("Timing", 0.0)
-    costs = {name: _cost(pilot, loaded[0]) for name, pilot in pilots.items()}
+    costs = {name: _cost(pilot, recipe) for name, pilot in pilots.items()}
     result = Comparison(recipe.task.label, recipe.seed, checks, costs)
     if report:
         about = " ".join(f"{name}: {subtitle(run.recipe)}." for name, run in named.items())
@@ -73,6 +75,8 @@ def _require_alike(run: Run, first: Run) -> None:
         raise InputError(f"{run.folder}: its airframe's {keys[0]} is not {first.folder}'s, so they share no episodes")
     if ours.task.settings.rate != theirs.task.settings.rate:
         raise InputError(f"{run.folder}: its task.rate is not {first.folder}'s, so they share no episodes")
+    if ours.safety and ours.safety != theirs.safety:
+        raise InputError(f"{run.folder}: all fly behind the first run's safety filter, which is not this one's")
     if run.policy.sees != "actor" and (ours.task.kind, ours.task.settings) != (theirs.task.kind, theirs.task.settings):
         raise InputError(f"{run.folder}: a privileged policy flies only its own task; give this run first")
 
@@ -87,8 +91,8 @@ def _names(runs: list[Run], taken: list[str]) -> list[str]:
     raise InputError("a run is given twice; give each once")
 
 
-def _cost(pilot: Pilot, first: Run) -> Cost | str:
+def _cost(pilot: Pilot, recipe: Recipe) -> Cost | str:
     try:
-        return Cost.of(pilot, first.recipe.airframe, first.recipe.task.settings.rate)
+        return Cost.of(Pilot(recipe.guard(pilot.interface), pilot.policy), recipe.airframe, recipe.task.settings.rate)
     except InputError as error:
         return str(error)
