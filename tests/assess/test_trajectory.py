@@ -45,8 +45,23 @@ def test_a_path_meets_its_waypoints_and_its_derivatives_are_its_own(seed):
     assert (turns[steps].inv() * waypoints.attitudes).magnitude().max() < 1e-6
     changes = np.diff(path.position, axis=0), np.diff(path.velocity, axis=0), (turns[:-1].inv() * turns[1:]).as_rotvec()
     for change, rate in zip(changes, (path.velocity, path.acceleration, path.rates), strict=True):
-        assert_allclose(100 * change, (rate[1:] + rate[:-1]) / 2, atol=0.02)
+        misses = np.abs(100 * change - (rate[1:] + rate[:-1]) / 2)
+        assert np.delete(misses, steps[1:] - 1, axis=0).max() < 0.02
         assert_allclose(rate[[0, -1]], 0, atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_path_keeps_between_its_waypoints_however_uneven_their_times(seed):
+    rng = np.random.default_rng(seed)
+    times, points = np.r_[0, rng.choice([0.5, 2, 30], 6).cumsum()], rng.normal(0, 10, (7, 3))
+    path = path_of(Waypoints(times, points, Rotation.identity(7)))
+    legs = np.searchsorted(times, np.arange(len(path.position)) * 0.01).clip(1, 6)
+    assert ((path.position - points[legs - 1]) * (path.position - points[legs])).max() < 1e-9
+
+
+def test_a_step_stays_a_step(file):
+    path = path_of(read_waypoints(file("t,x,y,z\n0,0,0,1\n5,0,0,1\n5.01,1,0,1\n10,1,0,1"), ColumnMap()))
+    assert_allclose(path.position[[499, 502], 0], [0, 1], atol=1e-9)
 
 
 def test_a_repeated_waypoint_is_a_hold(file):
@@ -57,7 +72,7 @@ def test_a_repeated_waypoint_is_a_hold(file):
 
 def test_dense_rounded_samples_give_the_motion_that_they_sample_and_are_joined_smoothly():
     waypoints = circle(np.arange(1001) * 0.01)
-    script, begins = waypoints._replace(positions=waypoints.positions.round(3)).script(0.01, 1.0)
+    script, begins = waypoints._replace(positions=waypoints.positions.round(2)).script(0.01, 1.0)
     assert_allclose(script.acceleration[begins:], -waypoints.positions, atol=0.4)
     assert not script.velocity[0].any() and np.abs(np.diff(script.velocity, axis=0)).max() < 0.02
 
@@ -77,6 +92,10 @@ def test_other_spellings_are_the_same_path(file):
         (",z,", ",height,", "no values for z"),
         ("2,1,0,", "2,,0,", "waypoint 2 has no x"),
         ("2,1,0,", "#DIV/0!,1,0,", "line 3 begins with #DIV/0!"),
+        ("2,1,0,1.5,45", "2s,1m,0m,1.5m,45°", "units in its cells"),
+        ("2,1,0,1.5", "2,1,0,1,5", "6 cells under 5 names"),
+        ("yaw (deg)", "yaw_ref (deg)", "would be ignored"),
+        (",45", ",270", "over 180°"),
         ("5,1,1", "4,2,1", "two different waypoints at t = 4"),
         ("8,0,0", "8000,0,0", "lasts 8000 s"),
         ("8,0,0", "8,9000,0", "goes 9000 m"),

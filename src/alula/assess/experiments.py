@@ -34,7 +34,7 @@ Figures = dict[str, float]
 
 @dataclass(frozen=True)
 class Findings:
-    """By experiment: means over its episodes, in SI units. Errors are of the episodes that did not crash."""
+    """By experiment: means over its episodes, and the highest peaks, in SI units. Errors leave out crashes."""
 
     figures: dict[str, Figures]
     tracks: dict[str, Track] = field(repr=False)  # the first episode of each
@@ -148,8 +148,7 @@ def _measure_poses(tracks: list[Track], dt: float) -> Figures:
     steps = round(DWELL / dt)
     parts = [tracks[0].cut(slice(index * steps, (index + 1) * steps)) for index in range(len(POSES))]
     moves = [_transient(part, dt) for part in parts[1:]]
-    peaks = {key: max(move[key] for move in moves) for key in ("peak_speed", "peak_rate")}
-    return _each([_errors(_last(part, STEADY, dt)) for part in parts]) | peaks | {"settling": means(moves)["settling"]}
+    return _each([_errors(_last(part, STEADY, dt)) for part in parts]) | means(moves)
 
 
 def _each(rows: list[Figures]) -> Figures:

@@ -128,7 +128,9 @@ def fly(
 
 
 def means(rows: Sequence[dict[str, float]]) -> dict[str, float]:
-    return {key: float(np.mean([row[key] for row in rows])) for key in (rows[0] if rows else ())}
+    """Of each figure; but of a peak, the highest."""
+    columns = {key: [row[key] for row in rows] for key in (rows[0] if rows else ())}
+    return {key: float(max(values) if key.startswith("peak") else np.mean(values)) for key, values in columns.items()}
 
 
 def draws(task: Pose, keys: noise.Keys, first: Array, cues: Array | None) -> Array:

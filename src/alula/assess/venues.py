@@ -62,8 +62,6 @@ class Independent(Venue):
             )
         if not task.one_airframe:
             raise InputError(f"--sim {self.name} flies one airframe, not a family; add --set family.size=0")
-        if not task.one_airframe:
-            raise InputError(f"--sim {self.name} flies one airframe, not a family; add --set family.size=0")
         if own := [name for name in ("step", "fly") if not getattr(type(task), name).__module__.startswith("alula.")]:
             raise InputError(f"--sim {self.name} would not honour {type(task).__name__}'s own {own[0]}; drop --sim")
 

@@ -6,25 +6,25 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from alula.assess.waypoints import Waypoints
+from alula.assess.waypoints import PAUSE, Waypoints
 from alula.core.errors import InputError
-from alula.identify.columns import ColumnMap, Quantity
+from alula.identify.columns import Column, ColumnMap, Quantity
 from alula.identify.flight.table import ANGLES, POSITION, QUATERNION, STATES
-from alula.identify.tables import read_table
+from alula.identify.tables import Table, read_table
 
 LONGEST, FARTHEST = 1800.0, 5000.0  # s, and m from the first point
 SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+WITH_UNIT = re.compile(r"[-+]?[\d.,]+\s*[a-z°]+", re.IGNORECASE)
+ALIASES = {"yaw": ("heading", "psi"), "pitch": ("theta",), "roll": ("phi",)}
 WANTED = {key: STATES[key] for key in ("t", *POSITION, *QUATERNION)} | {
-    key: Quantity("angle", ("heading",) * (key == "yaw")) for key in ANGLES
+    key: Quantity("angle", ALIASES[key]) for key in ANGLES
 }
 
 
 def read_waypoints(path: Path, columns: ColumnMap) -> Waypoints:
     """Time and position, with a quaternion or any of roll, pitch and yaw. Rows may come in any order."""
     table = read_table(path)
-    for number, line in enumerate(table.lines, table.first_line):
-        if error := SHEET_ERROR.match(line):  # the table's reader would take the row for a remark
-            raise InputError(f"{path}: line {number} begins with {error[0]}; mend it, or delete the row")
+    _check_rows(table)
     values = {key: column for key, column in columns.read(table, WANTED).items() if np.isfinite(column).any()}
     needed = ["t", *POSITION, *QUATERNION * bool(values.keys() & QUATERNION)]
     if missing := [key for key in needed if key not in values]:
@@ -45,14 +45,47 @@ def read_waypoints(path: Path, columns: ColumnMap) -> Waypoints:
         for time in times[np.abs(np.linalg.norm(quaternions, axis=1) - 1) > 0.05][:1]:
             raise InputError(f"{path}: the quaternion at t = {time:g} s is not of unit length; check qw, qx, qy and qz")
         return Waypoints(times - times[0], positions, Rotation.from_quat(quaternions, scalar_first=True))
-    for key, column in columns.find(table, WANTED).items():
-        if key in ANGLES and key in values and column.unit is None and np.abs(values[key]).max() > 6.3:
-            raise InputError(
-                f"{path}: column '{column.name}' names no unit, and {np.abs(values[key]).max():g} may be degrees; "
-                f"head it '{key} (deg)' or '{key} (rad)'"
-            )
+    _check_angles(table, {key: column for key, column in columns.find(table, WANTED).items() if key in values}, values)
     angles = np.stack([values.get(key, 0 * times) for key in ANGLES], axis=1)
     return Waypoints(times - times[0], positions, Rotation.from_euler("ZYX", angles))
+
+
+def _check_rows(table: Table) -> None:
+    """A log's reader passes over what is not a row of numbers, but a path must not lose a waypoint."""
+    for number, line in enumerate(table.lines, table.first_line):
+        cells = line.rstrip(f" {table.separator}").split(table.separator.replace(" ", "") or None)
+        where = f"{table.source}: line {number}"
+        if error := SHEET_ERROR.match(line):
+            raise InputError(f"{where} begins with {error[0]}; mend it, or delete the row")
+        if cells and all(WITH_UNIT.fullmatch(cell.strip()) for cell in cells):
+            raise InputError(f"{where} has units in its cells; put them in the header, as in 'x (m)'")
+        if len(cells) > len(table.names) and '"' not in line and not line.startswith("#"):
+            raise InputError(
+                f"{where} has {len(cells)} cells under {len(table.names)} names; is a comma a decimal mark?"
+            )
+
+
+def _check_angles(table: Table, found: dict[str, Column], values: dict[str, np.ndarray]) -> None:
+    for name in table.names:
+        hint = re.search(r"roll|pitch|yaw|quat|^q[_ ]?\d", name.lower())
+        if hint and hint[0] not in found and not re.search("rate|vel|acc|dot", name.lower()):
+            key = hint[0] if hint[0] in ANGLES else "qw, qx, qy or qz"
+            raise InputError(f"{table.source}: column '{name}' would be ignored; if it is the attitude, head it {key}")
+    angles = {key: found[key] for key in ANGLES if key in found}
+    for key, column in angles.items():
+        largest, most = np.abs(values[key]).max(), 1.58 if key == "pitch" else 6.3
+        if column.unit is None and largest > most * all(other.unit in (None, "rad") for other in angles.values()):
+            raise InputError(
+                f"{table.source}: column '{column.name}' names no unit, and {largest:g} may be degrees; "
+                f"head it '{key} (deg)' or '{key} (rad)'"
+            )
+        for time in values["t"][1:][(np.abs(np.diff(values[key])) > np.pi + 0.01) & (np.diff(values["t"]) >= PAUSE)][
+            :1
+        ]:
+            raise InputError(
+                f"{table.source}: {key} changes by over 180° on the way to t = {time:g} s, which may be meant either "
+                "way round; add a waypoint between"
+            )
 
 
 def _check_extent(path: Path, times: np.ndarray, positions: np.ndarray) -> None:

@@ -1,19 +1,18 @@
 """Timed waypoints, and the smooth flight through them."""
 
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import BPoly, make_interp_spline
-from scipy.spatial.transform import Rotation, RotationSpline
+from scipy.interpolate import BPoly, UnivariateSpline
+from scipy.spatial.transform import Rotation
 
 from alula.assess.scripts import Script
 
-CLOSEST = 0.1  # s between the points that are kept: between closer ones, rounding would pass for acceleration
+CLOSEST = 0.1  # s between the samples that are kept
 PAUSE = 0.5  # s: from this gap on, waypoints are places to reach, not samples of a motion
 RUN_UP = 3.0  # s in which a path that begins in motion is joined
-AT_REST, FREE = [(1, np.zeros(3)), (2, np.zeros(3))], [(3, np.zeros(3)), (4, np.zeros(3))]
+ROUNDINGS = (1e-2, 1e-3, 1e-4)  # m to which samples may have been saved
+FEWEST_SAMPLES = 6  # that a quintic spline can be fitted to
 
 
 class Waypoints(NamedTuple):
@@ -24,53 +23,79 @@ class Waypoints(NamedTuple):
     def script(self, dt: float, settle: float) -> tuple[Script, int]:
         """The flight, and the step at which the path begins. Before it come `settle` seconds of hover, and a run-up."""
         times, positions, attitudes = self._thinned()
-        clock = np.arange(round((times[-1] - times[0]) / dt) + 1) * dt + times[0]
-        latest = np.searchsorted(times, clock, "right") - 1
+        clock = (np.arange(round((times[-1] - times[0]) / dt) + 1) * dt + times[0]).clip(max=times[-1])
+        motion = _curve(times, positions)
+        turned = np.vstack([np.zeros(3), (attitudes[:-1].inv() * attitudes[1:]).as_rotvec().cumsum(axis=0)])
+        turning, latest = _curve(times, turned), np.searchsorted(times, clock, "right").clip(max=len(times) - 1) - 1
+        now, soon = (attitudes[latest] * Rotation.from_rotvec(turning(clock + at) - turned[latest]) for at in (0, 1e-6))
         path = Script.holding(len(clock))._replace(
-            position=positions[latest], attitude=attitudes[latest].as_quat(scalar_first=True)
+            position=motion(clock),
+            velocity=motion(clock, 1),
+            acceleration=motion(clock, 2),
+            attitude=now.as_quat(scalar_first=True),
+            rates=(now.inv() * soon).as_rotvec() / 1e-6,
         )
-        for points, steps, rests in _stretches(times, positions, clock):
-            ends = [AT_REST if rest else FREE for rest in rests]
-            curve = make_interp_spline(times[points], positions[points], 5, bc_type=ends)
-            for order, column in enumerate(path[:3]):
-                column[steps] = curve(clock[steps], order)
-        for points, steps, rests in _stretches(times, attitudes.as_matrix().reshape(-1, 9), clock):
-            turning = _turning(times[points], attitudes[points], rests)
-            path.attitude[steps] = turning(clock[steps]).as_quat(scalar_first=True)
-            path.rates[steps] = turning(clock[steps], 1)
         before = _joining(path, dt, settle)
         return before.then(path), len(before.position)
 
     def _thinned(self) -> "Waypoints":
-        kept = [0]
-        while (following := np.searchsorted(self.times, self.times[kept[-1]] + CLOSEST - 1e-6)) < len(self.times) - 1:
-            kept.append(int(following))
-        if len(kept) > 1 and self.times[-1] - self.times[kept[-1]] < CLOSEST / 2:
-            kept.pop()
-        kept.append(len(self.times) - 1)
-        return Waypoints(self.times[kept], self.positions[kept], self.attitudes[kept])
+        kept = []
+        for run in _runs(self.times):
+            times, index = self.times[run], 0
+            while index == 0 or times[-1] - times[min(index, len(run) - 1)] > CLOSEST / 2:
+                kept.append(run[index])
+                index = int(np.searchsorted(times, times[index] + CLOSEST - 1e-6))
+            kept.append(run[-1])
+        rows = np.unique(kept)
+        return Waypoints(self.times[rows], self.positions[rows], self.attitudes[rows])
 
 
-def _stretches(times: np.ndarray, values: np.ndarray, clock: np.ndarray) -> Iterator[tuple[slice, slice, list[bool]]]:
-    """Each run of motion: its points, its steps, and whether it is at rest at each end.
+def _runs(times: np.ndarray) -> list[np.ndarray]:
+    """The points from each pause to the next."""
+    return np.split(np.arange(len(times)), np.flatnonzero(np.diff(times) >= PAUSE - 1e-6) + 1)
 
-    Equal points that are a pause apart end one. Only dense samples begin or end in motion.
+
+def _curve(times: np.ndarray, values: np.ndarray) -> BPoly:
+    """A quintic from each point to the next, continuous to its second derivative.
+
+    Samples follow a spline. Elsewhere the curve's control points, and so the curve, keep between the two points.
     """
-    gaps = np.diff(times)
-    holds = np.flatnonzero((gaps >= PAUSE) & (np.abs(np.diff(values, axis=0)).max(axis=1) < 1e-9))
-    for first, last in ((before + 1, hold) for before, hold in pairwise([-1, *holds, len(gaps)])):
-        begin, end = np.searchsorted(clock, [times[first], times[last] if last < len(gaps) else np.inf])
-        moving = first == 0 and gaps[0] < PAUSE, last == len(gaps) and gaps[-1] < PAUSE
-        if last > first and end > begin:
-            yield slice(first, last + 1), slice(begin, end), [not (each and last - first > 1) for each in moving]
+    gaps, values = np.diff(times)[:, None], values.astype(float)
+    slopes, spans = np.diff(values, axis=0) / gaps, gaps[:-1] + gaps[1:]
+    speed, bend, sampled = np.zeros_like(values), np.zeros_like(values), np.zeros_like(gaps, bool)
+    speed[1:-1], bend[1:-1] = (
+        (slopes[:-1] * gaps[1:] + slopes[1:] * gaps[:-1]) / spans,
+        2 * np.diff(slopes, axis=0) / spans,
+    )
+    for run in (run for run in _runs(times) if len(run) >= FEWEST_SAMPLES):
+        sampled[run[:-1]] = True
+        for axis, column in enumerate(values[run].T):
+            spline = UnivariateSpline(times[run], column, k=5, s=1.5 * len(run) * _rounding(column) ** 2 / 12)
+            values[run, axis], speed[run, axis], bend[run, axis] = (spline(times[run], order) for order in range(3))
+
+    steps, ends = np.diff(values, axis=0), ((slice(None, -1), 1), (slice(1, None), -1))
+
+    def bounded(given: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return np.where(sampled, given, given.clip(np.minimum(one, other), np.maximum(one, other)))
+
+    for points, _ in ends:
+        speed[points] = bounded(speed[points], 0 * steps, 1.5 * steps / gaps)
+    for points, way in ends:
+        coasted, scale = 0.4 * gaps * speed[points], way * 20 / gaps**2
+        bend[points] = bounded(bend[points], -coasted * scale, (steps - coasted) * scale)
+    leaving, arriving = (
+        [
+            values[at] + way * share * gaps * speed[at] + (share > 0.3) * gaps**2 / 20 * bend[at]
+            for share in (0, 0.2, 0.4)
+        ]
+        for at, way in ends
+    )
+    return BPoly(np.array(leaving + arriving[::-1]), times)
 
 
-def _turning(times: np.ndarray, attitudes: Rotation, rests: list[bool]) -> RotationSpline:
-    """A spline's end turns at the mean rate of its last gap, so a point is doubled where that must be zero."""
-    before, after = ([end] * rest for end, rest in zip((0, len(times) - 1), rests, strict=True))
-    shifts = np.concatenate([[-1e-3] * len(before), 0 * times, [1e-3] * len(after)])
-    points = [*before, *range(len(times)), *after]
-    return RotationSpline(times[points] + shifts, attitudes[points])
+def _rounding(values: np.ndarray) -> float:
+    """Which would pass for acceleration, if a spline met every sample."""
+    return next((step for step in ROUNDINGS if np.abs(values / step - (values / step).round()).max() < 1e-4), 0.0)
 
 
 def _joining(path: Script, dt: float, settle: float) -> Script:

@@ -107,7 +107,7 @@ def _tracking(tracking: Tracking) -> Sheet:
 
     note = (
         f"{tracking.venue.note}{_under(tracking.conditions)}: {tracking.seconds:g} s of {tracking.trajectory}. "
-        f"Means over the same {len(tracking.policy.results)} randomized vehicles for each pilot."
+        f"Each pilot flies the same {len(tracking.policy.results)} randomized vehicles."
     )
     sections = [Section("Trajectory", note, table(tracking.checks))]
     if subset := tracking.subset:
@@ -159,7 +159,7 @@ def case_rows(checks: Mapping[str, Check]) -> Rows:
 
 
 def _by_case(checks: Mapping[str, Check], figure: str) -> Rows:
-    corner = {"success": "success", "rms_error": "RMS cm", "peak_error": "largest error, cm"}[figure]
+    corner = {"success": "success", "rms_error": "RMS cm", "peak_error": "mean peak, cm"}[figure]
     style, scale = (".1%", 1) if figure == "success" else (".2f", 100)
     rows = ([case, *(format(getattr(r, figure) * scale, style) for r in row)] for case, row in _results(checks).items())
     return [[corner, *checks], *rows]
