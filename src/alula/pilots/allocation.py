@@ -66,7 +66,9 @@ class Allocator(NamedTuple):
         for drive, share, lift in zip(drives, along, self.lift, strict=True):
             if drive.angle is not None:
                 side = next(across)
-                aims.append(_aim(share, side, GRAVITY * lift + 1e-6, next(previous), drive.angle, joints))
+                hover = GRAVITY * lift
+                inertia = at_least(hover - jnp.abs(share) - jnp.abs(side), 0.0) + 0.1 * hover + 1e-6
+                aims.append(_aim(share, side, inertia, next(previous), drive.angle, joints))
                 share = share * drive.cos + side * drive.sin
             thrusts.append(clip(share, drive.least, drive.most))
         return self._keep_torque(thrusts, wanted.angular, drives), tuple(aims)
