@@ -59,6 +59,11 @@ def test_a_path_keeps_between_its_waypoints_however_uneven_their_times(seed):
     assert ((path.position - points[legs - 1]) * (path.position - points[legs])).max() < 1e-9
 
 
+def test_a_mistyped_key_of_the_column_map_is_refused(file):
+    with pytest.raises(InputError, match="did you mean 'yaw'"):
+        read_waypoints(file(SQUARE), ColumnMap.of({"columns.yw": "psi"}))
+
+
 def test_a_step_stays_a_step(file):
     path = path_of(read_waypoints(file("t,x,y,z\n0,0,0,1\n5,0,0,1\n5.01,1,0,1\n10,1,0,1"), ColumnMap()))
     assert_allclose(path.position[[499, 502], 0], [0, 1], atol=1e-9)

@@ -41,9 +41,11 @@ class Findings:
 
     @property
     def mean(self) -> Figures:
-        """Of the errors, over the experiments that the paper has."""
+        """Of the errors and crashes, over the experiments that the paper has."""
         rows = [figures for name, figures in self.figures.items() if name != "attitudes"]
-        return {key: float(np.mean([row[key] for row in rows])) for key in ("position_error", "attitude_error")}
+        return {
+            key: float(np.mean([row[key] for row in rows])) for key in ("position_error", "attitude_error", "crashed")
+        }
 
 
 class Experiment(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from alula.assess.waypoints import PAUSE, Waypoints
-from alula.core.errors import InputError
+from alula.core.errors import InputError, lookup
 from alula.identify.columns import Column, ColumnMap, Quantity
 from alula.identify.flight.table import ANGLES, POSITION, QUATERNION, STATES
 from alula.identify.tables import Table, read_table
@@ -23,6 +23,8 @@ WANTED = {key: STATES[key] for key in ("t", *POSITION, *QUATERNION)} | {
 
 def read_waypoints(path: Path, columns: ColumnMap) -> Waypoints:
     """Time and position, with a quaternion or any of roll, pitch and yaw. Rows may come in any order."""
+    for key in [*columns.columns, *columns.units]:
+        lookup("column", key, WANTED)
     table = read_table(path)
     _check_rows(table)
     values = {key: column for key, column in columns.read(table, WANTED).items() if np.isfinite(column).any()}

@@ -26,16 +26,17 @@ Labels = dict[str, tuple[str, str]]
 def study_sheet(study: Study) -> Sheet:
     first = next(iter(study.pilots.values()))
     poses = ["[{:g}, {:g}, {:g}] m, [{:g}, {:g}, {:g}]°".format(*pose) for pose in experiments.POSES]
+    seeds = f"{len(first.seeds)} seeds, then the worst seed in brackets" if len(first.seeds) > 1 else "one seed"
     near = f"{100 * experiments.NEAR:g} cm and 3°"
     parts: dict[str, tuple[str, str, Labels]] = {
         "mean": (
             "Over five experiments",
             f"{study.venue.note}, with the default noise and joint offsets. A cell is the mean over "
-            f"{len(first.seeds)} seed{'s' * (len(first.seeds) > 1)}, then the worst seed in brackets; a seed draws the "
+            f"{seeds}; a seed draws the "
             "same episodes for every pilot. Errors leave out episodes that crashed. Columns marked 'hardware' are the "
             "paper's own figures, from the real Beetle under disturbances of its own. "
             + " ".join(f"{name}: {entrant.about}." for name, entrant in study.pilots.items()),
-            ERRORS,
+            ERRORS | CRASHED,
         ),
         "poses": (
             "Five poses",
