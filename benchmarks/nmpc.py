@@ -1,6 +1,6 @@
-"""The predictive controller: its solutions beside IPOPT's, its time a step, its experiments and its flight check.
+"""The predictive controller: its solutions beside IPOPT's, its time a step, and its flight check.
 
-python -m benchmarks.nmpc [ipopt] [time] [experiments] [check]
+python -m benchmarks.nmpc [ipopt] [time] [check]
 """
 
 import sys
@@ -12,7 +12,6 @@ import numpy as np
 import alula
 from alula.airframes.files import PRESETS, load_airframe
 from alula.assess.check import CheckSettings, check
-from alula.assess.experiments import fly_experiments
 from alula.core.spatial import LEVEL, ZERO, Quat, Vec
 from alula.core.task import as_arrays
 from alula.pilots.nmpc import nmpc_pilot
@@ -56,13 +55,6 @@ def step_time():
         print(f"{name}: {median:.2f} ms a step, {worst:.2f} ms at the 99th percentile; {times[0]:.0f} s to compile")
 
 
-def experiments():
-    airframe = load_airframe("beetle")
-    findings = fly_experiments(nmpc_pilot(airframe, DT), airframe, seed=SEED)
-    for name, figures in findings.figures.items():
-        print(name, {key: round(value, 5) for key, value in figures.items()})
-
-
 def flight_check():
     for name in PRESETS:
         airframe = load_airframe(name)
@@ -75,6 +67,6 @@ def flight_check():
 
 if __name__ == "__main__":
     alula.configure()
-    parts = {"ipopt": against_ipopt, "time": step_time, "experiments": experiments, "check": flight_check}
+    parts = {"ipopt": against_ipopt, "time": step_time, "check": flight_check}
     for part in sys.argv[1:] or parts:
         parts[part]()

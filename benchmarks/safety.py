@@ -1,10 +1,11 @@
 """The safety filter against a random policy and a hostile one, the size of its safe set, and what it costs.
 
 python -m benchmarks.safety [AIRFRAME...]
+
+Airframes after the first meet only the random policy. Policies are kept under runs/safety.
 """
 
 import sys
-import tempfile
 from dataclasses import replace
 from typing import ClassVar
 
@@ -26,7 +27,7 @@ from alula.physics.body import Body
 from alula.physics.flight import Command
 from alula.pilots.actuators import Acceleration
 from alula.pilots.pilot import Interface
-from alula.pilots.safety import bare
+from alula.pilots.safety import Guarded, bare
 from alula.pilots.safety.barriers import Barriers, Motion
 from alula.runs.resolving import changed, resolve
 from alula.tasks.control.cases import Case
@@ -100,12 +101,14 @@ class Escape(Pose):
         episode, state = super().start(WEATHER._replace(force=self.shove), dice)
         low, high = self.envelope.fence
         body = state.flight.body._replace(position=low.map(dice.uniform, high))
+        state = state._replace(flight=state.flight._replace(body=body), gusts=bounded(state.gusts))
         waves = tuple(
             (0.5 * dice.uniform(), dice.uniform(0, 2), np.pi * dice.uniform(), 3 * 1e-3 ** dice.uniform(0, 1))
             for _ in range(self.actions.size)
         )
-        memory = waves if self.interface is bare(self.interface) else state.memory._replace(inner=waves)
-        state = state._replace(flight=state.flight._replace(body=body), memory=memory, gusts=bounded(state.gusts))
+        if isinstance(bare(self.interface), Blunt):
+            filtered = isinstance(self.interface, Guarded)
+            state = state._replace(memory=state.memory._replace(inner=waves) if filtered else waves)
         return World(episode._replace(ground=None), state)
 
     def weathered(self, world, noise):
@@ -164,27 +167,41 @@ def safe_keys(task, seed, count):
 
 def trial(task, policy, keys):
     depth, filtered, handed = np.hstack([flown(task, policy, part) for part in np.split(keys, len(keys) // LANES)])
-    return (
-        f"{(depth > 1).sum()} of {len(keys)} violate; deepest {depth.max():.2f} of the margin; "
-        f"{filtered.mean():.0%} of steps filtered, {handed.mean():.2%} handed over"
+    shares = f"{filtered.mean():.0%} of steps filtered, {handed.mean():.2%} handed over"
+    return f"{(depth > 1).sum()} of {len(keys)} violate; deepest {depth.max():.2g} of the margin; {shares}"
+
+
+def flying(task, wild):
+    return replace(task, interface=replace(task.interface, inner=replace(task.interface.inner, wild=np.float32(wild))))
+
+
+def trained(name, task, airframe, **options):
+    folder = f"runs/safety/{airframe}-{name}"
+    return alula.train(task, airframe, seed=SEEDS[0], seeds=len(SEEDS), out=folder, resume=True, **options)
+
+
+def violations(airframe):
+    hostile = trained(
+        "hostile", Escape, airframe, interface=Blunt, settings=LIMITS | NO_CHECK | {"learner.updates": 200}
     )
-
-
-def violations(airframe, folder):
-    settings = LIMITS | NO_CHECK | {"learner.updates": 200}
-    hostile = alula.train(Escape, airframe, interface=Blunt, seed=SEEDS[0], seeds=3, settings=settings, out=folder)
     rewards = np.array([run.curves["reward"] for run in hostile.runs])
     print(f"{airframe}: hostile rewards rose from {rewards[:, :5].mean():.2f} to {rewards[:, -5:].mean():.2f}")
     guarded = hostile.recipe.build_task()
     for seed, run in zip(SEEDS, hostile.runs, strict=True):
         keys = safe_keys(guarded, seed, EPISODES)
         for name, wild in (("random", 1.0), ("hostile", 0.0)):
-            inner = replace(guarded.interface.inner, wild=np.float32(wild))
-            on = replace(guarded, interface=replace(guarded.interface, inner=inner))
-            tasks = {"off": replace(on, interface=inner), "on": on}
-            tasks |= {"on, with a side force": replace(on, shove=0.1)} if wild and seed == SEEDS[0] else {}
-            for state, task in tasks.items():
+            on = flying(guarded, wild)
+            for state, task in (("off", replace(on, interface=on.interface.inner)), ("on", on)):
                 print(f"{airframe} {seed} {name}, filter {state}: {trial(task, run.policy, keys)}", flush=True)
+
+
+def random_only(airframe):
+    """One seed, in the gusts alone, and with a steady side force as well."""
+    recipe = resolve(Escape, airframe, Blunt, settings=LIMITS)
+    task = flying(recipe.build_task(), 1.0)
+    policy, keys = recipe.build_policy(task), safe_keys(task, SEEDS[0], EPISODES)
+    for shove in (0.0, 0.1):
+        print(f"{airframe}, side force {shove}: {trial(replace(task, shove=shove), policy, keys)}", flush=True)
 
 
 def volume(airframe):
@@ -208,10 +225,10 @@ def tracking(run):
 
 if __name__ == "__main__":
     alula.configure()
-    for name in sys.argv[1:] or ("crazyflie", "x500", "beetle"):
-        with tempfile.TemporaryDirectory() as root:
-            print(f"{name}: at rest, {volume(name):.1%} of the volume is safe")
-            violations(name, f"{root}/hostile")
-            good = alula.train("pose", name, seed=SEEDS[0], seeds=3, settings=NO_CHECK, out=f"{root}/good")
-            for run in good.runs:
-                tracking(run)
+    first, *others = sys.argv[1:] or ("x500", "beetle", "crazyflie")
+    print(f"At rest, {volume(first):.1%} of the volume is safe")
+    violations(first)
+    for run in trained("good", "pose", first, settings=NO_CHECK).runs:
+        tracking(run)
+    for name in (first, *others):
+        random_only(name)
