@@ -2,7 +2,7 @@
 
 python examples/model_based.py
 
-The true vehicle is simulated here. With a real one, start at `alula.identify` with its log.
+The true vehicle is simulated here. With a real one, start at `alula.fit_airframe` with its log.
 """
 
 from pathlib import Path
@@ -62,7 +62,7 @@ def main():
     truth, guess, log = true_vehicle(), load_airframe("racer"), OUT / "flight.csv"
     OUT.mkdir(parents=True, exist_ok=True)
     np.savetxt(log, flight_log(truth, guess), "%.6f", ",", header=COLUMNS, comments="")
-    models, checks = {"guess": guess, "fit": alula.identify(log, guess).airframe}, {}
+    models, checks = {"guess": guess, "fit": alula.fit_airframe(log, guess).airframe}, {}
     for name, model in models.items():
         run = alula.train("pose", model, settings={"check.margins": False}, out=OUT / name, resume=True)
         task = Pose.of(truth, run.interface, PoseSettings())
