@@ -22,6 +22,7 @@ from alula.pilots.pilot import Pilot
 from alula.pilots.raptor import INPUTS, OUTPUTS, UNITS, Raptor, RaptorSettings
 from alula.tasks.control.adapt import Adapt
 from alula.tasks.control.cases import Case
+from alula.tasks.control.family import members
 
 SECONDS, SEED = 10.0, 77
 CASES = {
@@ -74,6 +75,7 @@ def stock_raptor(airframe):
 def errors(recipe, pilot, change):
     """By case, vehicle and step; infinite from a crash."""
     task, count = InTurn.of(recipe.airframe, pilot.interface, recipe.task.settings), recipe.task.settings.family.size
+    task = replace(task, family=members(*task.origin, SEED))  # neither the training's nor the check's
     cases = [case._replace(below=vehicle, change=change) for case in CASES.values() for vehicle in range(count)]
     tracks = dict(fly(task, pilot.policy, [Trial(case, SECONDS) for case in cases], SEED))
     rows = [np.where(tracks[i].failed.cumsum() > 0, np.inf, tracks[i].position_error) for i in range(len(cases))]

@@ -42,7 +42,13 @@ def test_another_airframe_takes_the_familys_place():
 
 
 @pytest.mark.parametrize(
-    ("airframe", "settings", "cause"), [("beetle", {}, "point up"), ("x500", {"family.mass": [2, 1]}, "least first")]
+    ("airframe", "settings", "cause"),
+    [
+        ("beetle", {}, "point up"),
+        ("x500", {"family.mass": [2, 1]}, "least first"),
+        ("x500", {"family.thrust": [1, 2]}, "family.thrust"),
+        ("x500", {"safety.speed": 3}, "not a family"),
+    ],
 )
 def test_what_is_no_family_is_refused(airframe, settings, cause):
     with pytest.raises(alula.InputError, match=cause):

@@ -42,8 +42,8 @@ class Direct(Interface):
     """The action is each rotor's thrust about its hover value, then each joint's target.
 
     It sees the body's velocity and rates, the way to the setpoint, the joints, its attitude, the turn to the
-    setpoint's, and its last action: 33 numbers for the Beetle. There is no observer and no integrator, and the
-    setpoint's motion is not seen, so a steady force or a moving setpoint leaves an error.
+    setpoint's, and its last action: 33 numbers for the Beetle. There is no observer and no integrator, so a steady
+    force leaves an error. Velocity and rates are taken from the setpoint's, which in the study are always zero.
     """
 
     settings: ClassVar[type[Settings]] = DirectSettings
@@ -70,15 +70,15 @@ class Direct(Interface):
         return (0.0,) * self.action_size
 
     def observe(self, memory: Action, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, Estimate]:
-        attitude = estimate.attitude
+        attitude, turn = estimate.attitude, estimate.attitude.inverse() @ setpoint.attitude
         inputs = [
-            *attitude.unrotate(estimate.velocity) * PER_SPEED,
-            *estimate.rates * PER_RATE,
+            *attitude.unrotate(estimate.velocity - setpoint.velocity) * PER_SPEED,
+            *(estimate.rates - turn.rotate(setpoint.rates)) * PER_RATE,
             *attitude.unrotate(setpoint.position - estimate.position).limit(FARTHEST) * PER_METRE,
             *estimate.joints,
             *attitude.unrotate(NORTH) * PER_HEADING,
             *attitude.up(),
-            *(PER_TURN * entry for entry in _two_rows(attitude.inverse() @ setpoint.attitude)),
+            *(PER_TURN * entry for entry in _two_rows(turn)),
             *memory,
         ]
         return stack(inputs), estimate

@@ -62,7 +62,7 @@ _COMMANDING = ("velocity", "attitude", "rates")
 # By interface and learner, where they differ from the learner's own. A subclass of an interface inherits them.
 LEARNER_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("motors", "apg"): {"updates": 2000, "learning_rate": 4e-3},
-    ("direct", "ppo"): {"updates": 3500, "worlds": 960, "epochs": 1, "minibatches": 16, "learning_rate": 2e-3}
+    ("direct", "ppo"): {"updates": 2500, "worlds": 960, "epochs": 1, "minibatches": 16, "learning_rate": 2e-3}
     | {"discount": 0.979, "trace": 0.9, "clip": 0.28, "entropy": 0.02, "spread": 0.2},
     ("adaptive", "apg"): {
         "updates": 1500,

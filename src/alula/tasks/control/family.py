@@ -7,13 +7,15 @@ from typing import Annotated, NamedTuple
 
 import jax
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
 from alula.airframes.schema import GRAVITY, Airframe
 from alula.core.settings import Positive, Settings
 from alula.physics.vehicle import Vehicle
 from alula.pilots.geometric import Geometric
 from alula.pilots.pilot import Interface
+
+LEAST_THRUST = 1.25
 
 
 def _ascending(span: tuple[float, float]) -> tuple[float, float]:
@@ -38,6 +40,13 @@ class Family(Settings):
     """Seconds, of a rotor that speeds up. It slows up to twice as gently."""
     latency: Span = (0.002, 0.02)
     """Seconds."""
+
+    @field_validator("thrust")
+    @classmethod
+    def _lifts(cls, span: tuple[float, float]) -> tuple[float, float]:
+        if span[0] < LEAST_THRUST:
+            raise ValueError(f"under {LEAST_THRUST} times its weight, a vehicle has too little left to steer with")
+        return span
 
     def draw(self, layout: Airframe, rng: np.random.Generator) -> Airframe:
         """A vehicle with the rotors of `layout`, in the same order and at much the same bearings."""

@@ -32,10 +32,10 @@ URGENCY, TOP_RATE = 12.0, 2.5  # 1/s and rad/s: of the approach that is rewarded
 
 
 class ReachWeights(Weights):
-    alive: NonNegative = 38.0
-    position: NonNegative = 5.0
-    attitude: NonNegative = 3.2
-    velocity: NonNegative = 0.3
+    alive: NonNegative = 25.0
+    position: NonNegative = 4.0
+    attitude: NonNegative = 6.5
+    velocity: NonNegative = 0.4
     rates: NonNegative = 0.8
     throttle: NonNegative = 0.5
     joints: NonNegative = 0.3
@@ -74,12 +74,12 @@ class Reach(Pose):
 
     Goal and end: as in `pose`.
     Observation and action: the interface's. A critic also sees each rotor's thrust and torque.
-    Reward: the terms of `pose`, reshaped for a brisker approach.
+    Reward: as in `pose`, with other weights and a brisker approach.
     Start: near or far from the pose, in still air, on a vehicle whose mass, inertia and joints' zeros are randomized.
     """
 
     settings: ClassVar[type[Settings]] = ReachSettings
-    # With no integrator and no sight of the setpoint's motion, the policy cannot meet the usual check.
+    # With no integrator, the policy cannot meet the usual check.
     usual: ClassVar[dict[str, Any]] = {
         "interface": "direct",
         "learner": "ppo",
@@ -124,13 +124,9 @@ class Reach(Pose):
         return outcome._replace(failed=outcome.failed | strayed)
 
     def rewards(self, body: Body, goal: Setpoint, miss: Vec, angle: Vec, change: Command) -> dict[str, Scalar]:
-        weights, distance, turn = self.weights, miss.norm(0.003), angle.norm(0.01)
-        velocity = (miss * approach(distance, URGENCY, 2 * self.handling.brake)).limit(TOP_SPEED)
-        rates = (angle * approach(turn, URGENCY, self.handling.yaw_brake)).limit(TOP_RATE)
+        velocity = (miss * approach(miss.norm(0.003), URGENCY, 2 * self.handling.brake)).limit(TOP_SPEED)
+        rates = (angle * approach(angle.norm(0.01), URGENCY, self.handling.yaw_brake)).limit(TOP_RATE)
         return super().rewards(body, goal, miss, angle, change) | {
-            # Unlike a logarithm, a square lets the vehicle overshoot a little, so it trails a moving pose by less.
-            "position": -weights["position"] * jnp.log1p(distance / 0.8 + (distance / 0.35) ** 2),
-            "attitude": -weights["attitude"] * jnp.log1p(turn / 0.3 + (turn / 0.3) ** 2),
-            "velocity": -weights["velocity"] * jnp.log1p((velocity - body.velocity).norm(0.05)),
-            "rates": -weights["rates"] * jnp.log1p((rates - body.rates).norm(0.2)),
+            "velocity": -self.weights["velocity"] * jnp.log1p((velocity - body.velocity).norm(0.05)),
+            "rates": -self.weights["rates"] * jnp.log1p((rates - body.rates).norm(0.2)),
         }
