@@ -18,6 +18,7 @@ from alula.physics.vehicle import Vehicle
 from alula.runs.resolving import resolve
 
 AERO = {"rotor_drag": 0.1, "flapping": 0.02, "rotor_momentum": 0.01, "body_drag": [0.1] * 3, "rate_damping": [0.05] * 3}
+LIGHT_AERO = {"rotor_drag": 0.03, "flapping": 2e-4, "rate_damping": [0.002] * 3}
 WIND, FORCE, LANES = Vec(3.0, -1.0, 0.5), Vec(0.5, 1.0, 0.0), 2
 
 
@@ -40,9 +41,9 @@ def step(fleet, command, wind=ZERO, force=ZERO):
     return fleet.state()[-1]
 
 
-@pytest.mark.parametrize(("sim", "name", "more"), [("mujoco", "beetle", AERO), ("l2f", "racer", None)])
+@pytest.mark.parametrize(("sim", "name", "more"), [("mujoco", "beetle", AERO), ("l2f", "racer", LIGHT_AERO)])
 def test_open_loop_flight_agrees_with_our_model(table, sim, name, more):
-    airframe = Airframe(**table(name) | ({"aero": more} if more else {"drag": None}))
+    airframe = Airframe(**table(name) | {"aero": more})
     (vehicle, flight, fleet), ours = begin(sim, airframe), jax.jit(fly)
     for time in np.arange(60) * 0.01:
         throttle = 0.5 + 0.03 * np.sin(9 * time + np.array([0, 2, 3, 5]))
@@ -99,7 +100,7 @@ def test_a_command_arrives_after_the_latency():
         ("l2f", "hexa", {}, "has 6 rotors"),
         ("l2f", "beetle", {}, "rotors that tilt"),
         ("l2f", "racer", {"motor.thrust": [0, 0, 0, 0, 0, 0, 30]}, "quadratic"),
-        ("l2f", "racer", {"conditions.wind": True}, "condition wind"),
+        ("l2f", "racer", {"conditions.downwash": True}, "condition downwash"),
         ("mujoco", "racer", {"conditions.morphing": True}, "condition morphing"),
     ],
 )

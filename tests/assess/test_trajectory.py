@@ -64,6 +64,11 @@ def test_a_mistyped_key_of_the_column_map_is_refused(file):
         read_waypoints(file(SQUARE), ColumnMap.of({"columns.yw": "psi"}))
 
 
+def test_a_yaw_that_wraps_turns_the_short_way(file):
+    path = path_of(read_waypoints(file("t,x,y,z,yaw_deg\n0,0,0,1,90\n2,0,0,1,180\n4,0,0,1,-90"), ColumnMap()))
+    assert path.rates[:, 2].sum() * 0.01 == pytest.approx(np.pi, abs=1e-3)
+
+
 def test_a_step_stays_a_step(file):
     path = path_of(read_waypoints(file("t,x,y,z\n0,0,0,1\n5,0,0,1\n5.01,1,0,1\n10,1,0,1"), ColumnMap()))
     assert_allclose(path.position[[499, 502], 0], [0, 1], atol=1e-9)
@@ -100,7 +105,7 @@ def test_other_spellings_are_the_same_path(file):
         ("2,1,0,1.5,45", "2s,1m,0m,1.5m,45°", "units in its cells"),
         ("2,1,0,1.5", "2,1,0,1,5", "6 cells under 5 names"),
         ("yaw (deg)", "yaw_ref (deg)", "would be ignored"),
-        (",45", ",270", "over 180°"),
+        (",45", ",360", "over 180°"),
         ("5,1,1", "4,2,1", "two different waypoints at t = 4"),
         ("8,0,0", "8000,0,0", "lasts 8000 s"),
         ("8,0,0", "8,9000,0", "goes 9000 m"),

@@ -151,7 +151,6 @@ def check(
     """`progress` is told the share that is done. `absent` are cases that another pilot beside this one cannot fly."""
     cases = chosen_trials(task, limits, [*absent, *venue.absent])
     levels = margin_levels(task) if limits.margins else {}
-    levels = {key: changes for key, changes in levels.items() if key[0] not in venue.absent}
     names = list(islice(cycle(cases), limits.episodes))
     trials = [cases[name] for name in names]
     for (name, _), changes in levels.items():

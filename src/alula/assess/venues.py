@@ -25,7 +25,7 @@ class Venue:
     """Our own model."""
 
     name: ClassVar[str] = "alula"
-    absent: ClassVar[tuple[str, ...]] = ()  # the check's cases and margins that cannot be flown here
+    absent: ClassVar[tuple[str, ...]] = ()  # the check's cases that cannot be flown here
 
     @property
     def note(self) -> str:
@@ -85,13 +85,13 @@ class Mujoco(Independent):
 
 class L2f(Independent):
     name = "l2f"
-    absent = ("battery", "take-off", "landing", "drag")
-    conditions = SENSOR_CONDITIONS
+    absent = ("battery", "take-off", "landing")
+    conditions = ("wind", *SENSOR_CONDITIONS)
 
     @property
     def note(self) -> str:
         frame = self.airframe
-        lacks = {"aerodynamics or wind": frame.drag or frame.aero, "battery": frame.battery, "ground": True}
+        lacks = {"rotors' momentum": frame.aero and frame.aero.rotor_momentum, "battery": frame.battery, "ground": True}
         return f"In l2f, flying the exported C with no {', no '.join(name for name in lacks if lacks[name])}"
 
     def admit(self, task: Pose) -> None:

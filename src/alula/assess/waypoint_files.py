@@ -81,9 +81,9 @@ def _check_angles(table: Table, found: dict[str, Column], values: dict[str, np.n
                 f"{table.source}: column '{column.name}' names no unit, and {largest:g} may be degrees; "
                 f"head it '{key} (deg)' or '{key} (rad)'"
             )
-        for time in values["t"][1:][(np.abs(np.diff(values[key])) > np.pi + 0.01) & (np.diff(values["t"]) >= PAUSE)][
-            :1
-        ]:
+        turns = np.abs(np.diff(values[key])) / np.pi
+        wraps = (turns > 1.499) & (turns < 1.999)  # as from 180° to -90°, or from 350° to 10°
+        for time in values["t"][1:][(turns > 1.003) & ~wraps & (np.diff(values["t"]) >= PAUSE)][:1]:
             raise InputError(
                 f"{table.source}: {key} changes by over 180° on the way to t = {time:g} s, which may be meant either "
                 "way round; add a waypoint between"

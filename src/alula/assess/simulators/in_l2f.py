@@ -7,7 +7,9 @@ import l2f
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.polynomial import polynomial
+from scipy.spatial.transform import Rotation
 
+from alula.assess.simulators import air
 from alula.assess.simulators.fleet import GRAVITY, Fleet, Outside, Start, Vehicles, Wire
 
 SHORTEST_LAG = 0.001  # s: its Runge-Kutta step is kept within the rotors' lag
@@ -25,6 +27,7 @@ class L2fFleet(Fleet):
         count, vehicles = len(vehicles.mass), vehicles._replace(lags=np.maximum(vehicles.lags, SHORTEST_LAG))
         substeps = ceil(dt / vehicles.lags.min() - 1e-3)
         self._mass, self._dt, self._wire = vehicles.mass[:, None], dt, Wire(start, vehicles.latency, dt, substeps)
+        self._vehicles, self._inverse = vehicles, np.linalg.inv(vehicles.inertia)
         self._voltage = vehicles.battery.get("reference", np.zeros(count))[:, None]
 
         self._vector = vector = getattr(l2f, f"vector{count}")
@@ -47,14 +50,27 @@ class L2fFleet(Fleet):
 
     def step(self, commands: np.ndarray, outside: Outside, flying: np.ndarray) -> None:
         # It takes no force from outside, so half of the impulse comes before the step and half after.
-        velocity, impulse = self._fields["linear_velocity"], outside.force * (self._dt / 2 / self._mass)
-        self._fields["angular_velocity"] += outside.kick
+        force, torque = self._blown(outside.wind) if self._vehicles.aero else (0.0, np.zeros_like(outside.kick))
+        velocity, impulse = self._fields["linear_velocity"], (outside.force + force) * (self._dt / 2 / self._mass)
+        self._fields["angular_velocity"] += outside.kick + (self._inverse @ torque[..., None])[..., 0] * self._dt
         velocity += impulse
         for throttles in self._wire.carry(commands).swapaxes(0, 1):
             actions = (2 * throttles - 1).astype(np.float32, order="C")
             self._vector.step(self._device, self._worlds, self._parameters, self._now, actions, self._next, self._rng)
             self._now.assign(self._next)
         velocity += impulse
+        # It steps every lane, and one that has crashed would otherwise spin up until it overflows.
+        ended = np.setdiff1d(np.arange(len(velocity)), flying, assume_unique=True)
+        velocity[ended] = self._fields["angular_velocity"][ended] = 0
+
+    def _blown(self, wind: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The air's force in the world frame, and its torque in the body's."""
+        vehicles, (_, velocity, attitude, rates, spools) = self._vehicles, self._fields.values()
+        turn = Rotation.from_quat(attitude, scalar_first=True)
+        thrusts = polynomial.polyval(spools, np.moveaxis(vehicles.curves[:, :, 0], 2, 0), tensor=False)
+        speeds = np.sqrt(np.maximum(thrusts, 0) / vehicles.hover_thrust[:, None])
+        force, torque = air.drag(vehicles.aero, turn.apply(velocity - wind, inverse=True), rates, vehicles.axes, speeds)
+        return turn.apply(force), torque
 
     def state(self) -> np.ndarray:
         return np.concatenate([*self._fields.values(), self._voltage], axis=1)
