@@ -11,6 +11,7 @@ from alula.core.spatial import LEVEL, ZERO, Vec
 from alula.physics.body import Body
 from alula.pilots.safety.assurance import Assurance
 from alula.pilots.safety.barriers import ahead, correction
+from alula.runs.exporting import risks
 from alula.runs.resolving import changed, resolve
 from benchmarks.safety import LIMITS, Blunt, Escape, flown, safe_keys, volume
 
@@ -59,7 +60,10 @@ def test_the_exported_filter_passes_a_sound_command_and_changes_one_towards_the_
 def test_export_takes_only_the_filters_settings(racer, tmp_path):
     racer.export("c", tmp_path / "plain")
     racer.export("c", tmp_path / "safe", settings={"safety.speed": 3})
-    assert len((tmp_path / "safe/alula_pilot.c").read_text()) > len((tmp_path / "plain/alula_pilot.c").read_text())
+    assert "level speed up to 3 m/s" in (tmp_path / "safe/alula_pilot.h").read_text()
+    assert "safety" not in (tmp_path / "plain/alula_pilot.h").read_text()
+    assert risks(racer) == []
+    assert "these safety settings" in risks(racer.filtered({"safety.speed": 3}))[0]
     with pytest.raises(InputError, match="only the safety filter"):
         racer.export("c", tmp_path, settings={"task.rate": 200})
 
@@ -113,6 +117,13 @@ def test_a_recipe_has_the_table_only_if_asked_and_its_short_keys_keep_their_mean
     assert "safety" not in resolve("pose").to_table()
     recipe = changed(resolve("pose", settings={"safety.tilt": 0.5}), {"tilt": 1.0})
     assert (recipe.safety.tilt, recipe.check.tilt) == (0.5, 1.0)
+    assert changed(recipe, {"safety": True}).safety == recipe.safety
+    assert changed(recipe, {"safety": False}).safety is None
+
+
+def test_a_pilot_that_flies_on_without_a_rotor_is_not_filtered():
+    with pytest.raises(InputError, match="every rotor"):
+        resolve("fault", "racer", settings={"safety.speed": 5}).build_task()
 
 
 @slow

@@ -29,8 +29,8 @@ def export(
     from alula.export.firmware import PARAMETERS
     from alula.runs.exporting import cautions
 
-    loaded = alula.load(run, trust)
-    paths = loaded.export(to, out, force, accept_risk, settings)
+    loaded = alula.load(run, trust).filtered(settings)
+    paths = loaded.export(to, out, force, accept_risk)
     print(*paths, sep="\n")
     if out / PARAMETERS in paths:
         print(f"\n{(out / PARAMETERS).read_text()}", end="")

@@ -12,6 +12,7 @@ from alula.export.program import Array, Program, Statement, Symbol
 from alula.export.step import SETPOINT, fresh_memory, state_fields, trace_step, trace_thrust
 from alula.export.text import render
 from alula.pilots.pilot import Pilot
+from alula.pilots.safety import Guarded
 
 FILES = ("alula_pilot.h", "alula_pilot.c")
 
@@ -35,6 +36,7 @@ def to_c(pilot: Pilot, airframe: Airframe, rate: int) -> dict[str, str]:
         FILES,
         airframe,
         rate=rate,
+        limits=pilot.interface.envelope.describe() if isinstance(pilot.interface, Guarded) else [],
         fresh=_braces(fresh),
         memory_size=len(fresh),
         arrays={statement.name: statement.size for statement in step.statements if statement.size},

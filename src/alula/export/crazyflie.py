@@ -19,6 +19,7 @@ from alula.export.firmware import PARAMETERS, Misfit, Parameter, listing
 from alula.export.text import render
 from alula.pilots.pilot import Pilot
 from alula.pilots.quad import corner_order
+from alula.pilots.safety import bare
 
 FILES = ("alula_controller.c", "Kbuild", "Makefile", "oot-config")
 LOOP_RATE = 1000  # Hz
@@ -45,7 +46,7 @@ BRUSHLESS = Model("Crazyflie 2.1 Brushless", "cf21bl_defconfig", 0.2)
 def to_crazyflie(pilot: Pilot, airframe: Airframe, rate: int) -> dict[str, str]:
     order, route = _order(airframe), _route(airframe)
     model = _model(airframe)
-    if pilot.interface.airborne:
+    if bare(pilot.interface).airborne:
         raise Misfit("its interface cannot take off or land", "--interface residual")
     if (weights := sum(map(np.size, jax.tree.leaves(pilot.policy.network)))) > MOST_WEIGHTS:
         reason = f"its network has {weights:,} weights, and the firmware's loop has time for {MOST_WEIGHTS:,}"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from alula.airframes.schema import Airframe
 from alula.core.errors import InputError, lookup
+from alula.core.settings import read_toml
 from alula.export.c import to_c
 from alula.export.crazyflie import to_crazyflie
 from alula.export.firmware import Misfit, vital_estimates, vital_unknowns
@@ -36,6 +37,10 @@ TARGETS = {
 
 def export(run: Run, to: str, out: Path, force: bool, accept_risk: bool = False) -> list[Path]:
     target = lookup("target", to, TARGETS)
+    if run.recipe.safety:
+        if target is TARGETS["px4-raptor"]:
+            raise InputError("mc_raptor has no room for a safety filter; add --set safety=false, or export --to c")
+        run.recipe.build_task()  # which refuses limits that this run cannot fly within
     try:
         files = target.files(run.pilot, run.recipe.airframe, run.recipe.task.settings.rate)
     except Misfit as misfit:
@@ -55,6 +60,8 @@ def risks(run: Run) -> list[str]:
     """Why this policy should not fly."""
     unknowns = vital_unknowns(run.recipe.airframe)
     found = [] if run.passed else ["this policy has not passed its flight check"]
+    if read_toml(run.folder / RECIPE).get("safety") != run.recipe.to_table().get("safety"):
+        found.append("its flight check was not flown with these safety settings")
     for manoeuvre in dict.fromkeys(unknowns.values()):
         keys = ", ".join(key for key in unknowns if unknowns[key] == manoeuvre)
         found.append(f"the airframe's fit left {keys} undetermined ({manoeuvre.rstrip('.')})")

@@ -62,9 +62,12 @@ def assign(table: dict[str, Any], path: list[str], value: Any) -> None:
         elif not isinstance(node, dict) or key.isdigit():
             raise InputError(f"--set {'.'.join(path)}: set the whole of {'.'.join(path[: depth - 1])}")
         if depth == len(path):
-            node[index] = value
+            if not (value is True and isinstance(node, dict) and isinstance(node.get(index), dict)):
+                node[index] = value  # `true` switches a table on, and so leaves one that is on as it is
         else:
-            node = node[index] if isinstance(node, list) else node.setdefault(index, {})
+            if isinstance(node, dict) and node.get(index, True) is True:
+                node[index] = {}
+            node = node[index]
 
 
 def _paths(prefix: list[str], table: type[Settings]) -> Iterator[list[str]]:

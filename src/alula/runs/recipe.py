@@ -22,6 +22,7 @@ from alula.networks.choice import NetworkSettings
 from alula.networks.foreign import Foreign
 from alula.pilots.pilot import Interface
 from alula.pilots.safety import Guarded, SafetySettings, bare
+from alula.pilots.tolerant.pilot import Tolerant
 from alula.runs.sources import Source
 from alula.store.folder import FORMAT
 from alula.tasks.control.cases import CRUISE_HEIGHT
@@ -118,6 +119,8 @@ class Recipe:
 
     def guard(self, interface: Interface) -> Interface:
         """With the recipe's safety filter, if it has one, and with no other."""
+        if self.safety and isinstance(interface, Tolerant):
+            raise InputError("safety: the filter counts on every rotor, and would crash a pilot that has lost one")
         dt = 1 / self.task.settings.rate
         return Guarded.around(interface, self.airframe, dt, self.safety) if self.safety else bare(interface)
 
@@ -130,7 +133,10 @@ class Recipe:
             shift = ZERO.raised(CRUISE_HEIGHT) - interface.envelope.home(self.safety.home)
             own["envelope"] = as_arrays(interface.envelope.moved(shift))
             interface = replace(interface, envelope=own["envelope"])
-        return replace(kind.of(self.airframe, interface, settings, flown), **own)
+        task = replace(kind.of(self.airframe, interface, settings, flown), **own)
+        if self.safety and not task.one_airframe:
+            raise InputError(f"safety: the filter models one airframe, and {self.task.label} flies a whole family")
+        return task
 
     def build_task(self) -> Task:
         return self.build_flight(self.build_interface()) if self.flies else self.task.kind(**dict(self.task.settings))

@@ -207,6 +207,10 @@ def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -
     else:
         types |= {"network": NetworkSettings, "check": ScoreSettings}
     for key, value in settings.items():
+        if key in OPTIONAL and "interface" in chosen and isinstance(value, bool):
+            kept = table.pop(key, {})
+            table |= {key: kept} if value else {}
+            continue
         tables = OPTIONAL if "interface" in chosen and key.partition(".")[0] in OPTIONAL else types
         assign(table, full_key(key, tables), str(value) if isinstance(value, Path) else value)
     types |= {name: kind for name, kind in OPTIONAL.items() if name in table}

@@ -109,8 +109,8 @@ class Run:
         for part, fixed in FIXED.items():
             if fixed(recipe) != fixed(self.recipe):
                 raise InputError(f"--set: {part} cannot change after training; train again with it")
-        tables = {name: table for name, table in recipe.tables.items() if name in ("check", "safety")}
-        return replace(recipe, tables=self.recipe.tables | tables), recipe.tables.get("airframe")
+        tables = recipe.tables | {name: table for name, table in self.recipe.tables.items() if name == "airframe"}
+        return replace(recipe, tables=tables), recipe.tables.get("airframe")
 
     def export(
         self,
@@ -125,9 +125,13 @@ class Run:
         A policy that failed its flight check, or rests on an undetermined fit, goes to firmware only with
         `accept_risk`. `settings` may add a safety filter, or change it.
         """
-        if others := [key for key in settings or () if not key.startswith("safety.")]:
+        return export(self.filtered(settings or {}), to, Path(out), force, accept_risk)
+
+    def filtered(self, settings: Mapping[str, Any]) -> Run:
+        """With these settings of its safety filter."""
+        if others := [key for key in settings if key.partition(".")[0] != "safety"]:
             raise InputError(f"--set {others[0]}: an export can change only the safety filter, as in safety.speed=3")
-        return export(replace(self, recipe=changed(self.recipe, settings or {})), to, Path(out), force, accept_risk)
+        return replace(self, recipe=changed(self.recipe, settings))
 
 
 def find_run(run: str | Path) -> Path:

@@ -51,6 +51,14 @@ class Envelope(NamedTuple):
         obstacles = tuple((Vec(x, y, 0.0), radius) for x, y, radius in settings.obstacles)
         return Envelope(fence, obstacles, settings.margin, tilt, settings.speed, settings.climb)
 
+    def describe(self) -> list[str]:
+        lines = [
+            f"{a} from {low:g} to {high:g} m" for a, low, high in zip("xyz", *self.fence or ((), ()), strict=False)
+        ]
+        lines += [f"{radius:g} m or more from x = {axis.x:g}, y = {axis.y:g}" for axis, radius in self.obstacles]
+        limits = ("tilt", self.tilt, "rad"), ("level speed", self.speed, "m/s"), ("vertical speed", self.climb, "m/s")
+        return lines + [f"{name} up to {limit:g} {unit}" for name, limit, unit in limits if limit is not None]
+
     def moved(self, by: Vec) -> Envelope:
         fence = self.fence and (self.fence[0] + by, self.fence[1] + by)
         return self._replace(fence=fence, obstacles=tuple((axis + by, radius) for axis, radius in self.obstacles))
