@@ -66,13 +66,14 @@ def show(label, figures):
 
 
 def hovering(out, condition):
-    print("| Pilot | RMS error, mm | RMS change of throttle in a step, % | Crashed, % |")
+    print("| Pilot | RMS error, mm | In the median episode | RMS change of throttle in a step, % | Crashed, % |")
 
     def figures(run):
         flown = tracks(run, [Case()], 12.0)
-        errors = rms([track.position_error[SETTLED : track.flown] for track in flown])
+        errors = [1000 * track.position_error[SETTLED : track.flown] for track in flown]
         chatter = rms([np.sqrt(track.chatter[SETTLED : track.flown]) for track in flown])
-        return 1000 * errors, 100 * chatter, 100 * np.mean([track.failed.any() for track in flown])
+        median = np.median([rms([each]) for each in errors])
+        return rms(errors), median, 100 * chatter, 100 * np.mean([track.failed.any() for track in flown])
 
     pilots = {name: trained(out, f"{condition}-{name}") for name in ("pid", "geometric", "residual", "gains")}
     first = pilots["pid"][0]
