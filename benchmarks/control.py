@@ -28,18 +28,17 @@ SETTLED = 400  # steps after which any condition has set in
 FACTORS = (0.5, 0.75, 1.0, 1.25, 1.5)
 
 
-def trained(out, recipe, name=None, starts=None, **settings):
+def trained(out, recipe, starts=None):
     """A run for each seed, which may start from another's."""
     runs, started = [], time.process_time()
     for seed, earlier in zip(SEEDS, starts or [None] * len(SEEDS), strict=True):
-        folder, source = out / (name or recipe) / str(seed), "pose" if name else RECIPES / f"{recipe}.toml"
+        folder, source = out / recipe / str(seed), RECIPES / f"{recipe}.toml"
         if not (folder / "metrics.json").exists():
             start = {"learner.start": earlier.folder} if earlier else {}
-            options = {"interface": recipe} if name else {}
-            alula.train(source, seed=seed, settings=settings | start, out=folder, resume=True, **options)
+            alula.train(source, seed=seed, settings=start, out=folder, resume=True)
         runs.append(alula.load(folder))
     passed, seconds = sum(run.passed for run in runs), time.process_time() - started
-    print(f"{name or recipe}: {passed} of {len(runs)} passed the flight check, in {seconds:.0f} s of CPU", flush=True)
+    print(f"{recipe}: {passed} of {len(runs)} passed the flight check, in {seconds:.0f} s of CPU", flush=True)
     return runs
 
 
@@ -65,7 +64,7 @@ def show(label, figures):
     print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
 
-def hovering(out, condition):
+def hovering(out, condition, *names):
     print("| Pilot | RMS error, mm | In the median episode | RMS change of throttle in a step, % | Crashed, % |")
 
     def figures(run):
@@ -75,7 +74,7 @@ def hovering(out, condition):
         median = np.median([rms([each]) for each in errors])
         return rms(errors), median, 100 * chatter, 100 * np.mean([track.failed.any() for track in flown])
 
-    pilots = {name: trained(out, f"{condition}-{name}") for name in ("pid", "geometric", "residual", "gains")}
+    pilots = {name: trained(out, f"{condition}-{name}") for name in names}
     first = pilots["pid"][0]
     show("pid, untuned", [figures(replace(first, policy=first.interface.policy(np.random.default_rng(0))))])
     for name, runs in pilots.items():
@@ -84,7 +83,7 @@ def hovering(out, condition):
 
 
 def wind(out):
-    pilots = hovering(out, "wind")
+    pilots = hovering(out, "wind", "pid", "geometric", "residual")
     cases = [Case(spread=0.0, change=Change(mass=mass, thrust=thrust)) for mass, thrust in product(FACTORS, FACTORS)]
     headroom = analyse(pilots["pid"][0].recipe.airframe).headroom
     print("Thrust over weight on an empty battery", (headroom / np.divide.outer(FACTORS, FACTORS)).round(2), sep="\n")
@@ -96,7 +95,7 @@ def wind(out):
 
 
 def downwash(out):
-    hovering(out, "downwash")
+    hovering(out, "downwash", "pid", "geometric", "residual", "gains")
 
 
 def sensors(out):
@@ -139,17 +138,6 @@ def spiking(out):
     checked("spiking", trained(out, "spiking"))
 
 
-def depths(out):
-    for interface in ("pid", "gains", "residual", "velocity", "attitude", "rates"):
-        checked(interface, trained(out, interface, f"default-{interface}", margins=False))
-
-
-def symmetric(out):
-    for updates, on in product((30, 150), (False, True)):
-        name = f"symmetric-{on}-{updates}"
-        checked(name, trained(out, "residual", name, margins=False, symmetric=on, updates=updates))
-
-
 @jax.jit
 def _disagreement(task, policy, keys):
     """The RMS over each training episode's fourth to sixth second."""
@@ -183,7 +171,7 @@ def ensemble(out):
 
 
 def main():
-    parts = {part.__name__: part for part in (depths, wind, downwash, sensors, morphing, spiking, ensemble, symmetric)}
+    parts = {part.__name__: part for part in (wind, downwash, sensors, morphing, spiking, ensemble)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--out", type=Path, default=Path("runs/control"))

@@ -50,6 +50,7 @@ def test_conditions_switch_on_and_off_and_survive_a_recipe():
         ({"cargo.load": 9}, "lifts only"),
         ({"conditions.wind": True, "airframe.drag": [0, 0, 0]}, "has no drag"),
         ({"wind.gusts": "moderat"}, "moderate"),
+        ({"morphing.longest": 0.5}, "`shortest` is above"),
         ({"wind.onset": [3, 1]}, "earliest onset first"),
     ],
 )

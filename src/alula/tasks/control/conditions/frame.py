@@ -1,7 +1,9 @@
 """A vehicle that changes in flight: its mass, a rotor, a servo or its arms."""
 
+from typing import Self
+
 import jax.numpy as jnp
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from alula.airframes.schema import GRAVITY
 from alula.core.chance import Dice
@@ -133,6 +135,12 @@ class Morphing(Condition):
     """The same."""
     seconds: NonNegative = 2.0
     """That it takes."""
+
+    @model_validator(mode="after")
+    def _shortest_first(self) -> Self:
+        if self.shortest > self.longest:
+            raise ValueError("`shortest` is above `longest`")
+        return self
 
     def draw(self, vehicle: Vehicle, dice: Dice) -> Folding:
         moments, squares = vehicle.inertia.tensor.diagonal, total(r.position * r.position for r in vehicle.rotors)
