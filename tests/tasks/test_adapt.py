@@ -47,7 +47,7 @@ def test_another_airframe_takes_the_familys_place():
         ("beetle", {}, "point up"),
         ("x500", {"family.mass": [2, 1]}, "least first"),
         ("x500", {"family.thrust": [1, 2]}, "family.thrust"),
-        ("x500", {"safety.speed": 3}, "not a family"),
+        ("x500", SMALL | {"safety.speed": 3}, "whole family"),
     ],
 )
 def test_what_is_no_family_is_refused(airframe, settings, cause):

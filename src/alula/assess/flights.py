@@ -142,14 +142,10 @@ def draws(task: Pose, keys: noise.Keys, first: Array, cues: Array | None) -> Arr
 def row(task: Pose, world: World, outcome: Outcome) -> Array:
     """Of a track, from the world after the step."""
     (body, angles, goal), metrics, vehicle = task.scene(world), outcome.metrics, world.episode.vehicle
-    (_, spools, _, charge), (now, before, *_) = world.state.flight, world.state.sent
-    excess = charge.voltage - vehicle.battery.reference if charge else None
-    loads = [
-        at_least(rotor.motor.thrust(spool, excess) / vehicle.hover_thrust, 0.0)
-        for rotor, spool in zip(vehicle.rotors, spools, strict=True)
-    ]
-    chatter = total((new - old) ** 2 for new, old in zip(now.throttle, before.throttle, strict=True)) / len(spools)
-    power = total(load * jnp.sqrt(load) for load in loads) / len(spools)
+    now, before, *_ = world.state.sent
+    loads = [at_least(thrust / vehicle.hover_thrust, 0.0) for thrust in world.state.flight.thrusts(vehicle)]
+    chatter = total((new - old) ** 2 for new, old in zip(now.throttle, before.throttle, strict=True)) / len(loads)
+    power = total(load * jnp.sqrt(load) for load in loads) / len(loads)
     errors = metrics["position_error"], metrics["attitude_error"]
     flags = [metrics[name] for name in FLAGS if name in metrics]
     return jnp.stack([outcome.failed, *errors, chatter, power, *goal, *body.position, *body.attitude, *angles, *flags])

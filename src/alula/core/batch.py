@@ -72,6 +72,11 @@ def _halved(dtype: np.dtype) -> bool:
     return dtype.kind in "iu" and dtype.itemsize > 2
 
 
+def tabled(*trees: T) -> T:
+    """One tree on the host, whose leaves have a row for each of these."""
+    return jax.tree.map(lambda *leaves: np.array(leaves, np.float32), *trees)
+
+
 @jax.custom_jvp
 def stack(scalars: Sequence[ArrayLike]) -> Array:
     """`jnp.stack`, but under `vmap` it lays whole rows side by side. Interleaving them is ten times slower."""

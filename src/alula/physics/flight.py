@@ -33,6 +33,13 @@ class Flight(NamedTuple):
     joints: tuple[Joint, ...] = ()
     charge: Charge | None = None
 
+    def excess_voltage(self, vehicle: Vehicle) -> Scalar | None:
+        return self.charge.voltage - vehicle.battery.reference if vehicle.battery and self.charge else None
+
+    def thrusts(self, vehicle: Vehicle) -> list[Scalar]:
+        excess = self.excess_voltage(vehicle)
+        return [rotor.motor.thrust(spool, excess) for rotor, spool in zip(vehicle.rotors, self.spools, strict=True)]
+
 
 class Surroundings(NamedTuple):
     wind: Vec | None = None  # the air's velocity
@@ -72,7 +79,7 @@ def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings
 
 def _spin(vehicle: Vehicle, flight: Flight, command: Command) -> tuple[tuple[Scalar, ...], list[Scalar]]:
     """Each rotor's spool after the step, and its thrust during it."""
-    excess = flight.charge.voltage - vehicle.battery.reference if vehicle.battery and flight.charge else None
+    excess = flight.excess_voltage(vehicle)
     spools, thrusts = [], []
     for rotor, spool, throttle in zip(vehicle.rotors, flight.spools, command.throttle, strict=True):
         after, mean = rotor.motor.spin(spool, clip(throttle, 0.0, 1.0))

@@ -15,7 +15,6 @@ from alula.physics.variation import Randomization
 from alula.pilots.geometric import Geometric
 from alula.pilots.pilot import Interface
 from alula.pilots.quad import points_up
-from alula.pilots.safety import Guarded
 from alula.tasks.control.cases import Case
 from alula.tasks.control.episode import Episode, State
 from alula.tasks.control.family import Family, Member, members, sized
@@ -50,8 +49,6 @@ class Adapt(Pose):
             return super().of(airframe, interface, settings, flown)
         if not points_up(airframe):
             raise InputError(f"adapt needs fixed rotors that point up, and {airframe.name} has others")
-        if isinstance(interface, Guarded):
-            raise InputError("safety: the filter models one airframe, not a family; add --set family.size=0")
         origin = settings.family, airframe, 1 / settings.rate
         # It sets the time allowed, the payload and the length of the latency line for all.
         task = super().of(settings.family.least_able(airframe), interface, settings)

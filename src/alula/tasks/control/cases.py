@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from alula.airframes.schema import GRAVITY
+from alula.core.batch import tabled
 from alula.core.chance import Dice
 from alula.core.spatial import LEVEL, UP, Quat, Scalar, Vec, at_most, select
 from alula.physics.body import Body
@@ -116,4 +116,4 @@ def training_cases(handling: Handling) -> Case:
     throw = near._replace(tilt=1.8, speed=3.5, spin=3.5, idle=1.0, turn=np.pi)
     level = [calm._replace(pose=0.0), near, moving, moving._replace(pose=0.0), jump, throw]
     cases = level + [case._replace(pose=np.pi) for case in (calm, near, moving, moving)]
-    return jax.tree.map(lambda *rows: np.array(rows), *cases)
+    return tabled(*cases)

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, field_validator
 
 from alula.airframes.schema import GRAVITY, Airframe
+from alula.core.batch import tabled
 from alula.core.settings import Positive, Settings
 from alula.physics.vehicle import Vehicle
 from alula.pilots.geometric import Geometric
@@ -93,8 +94,7 @@ def members(family: Family, layout: Airframe, dt: float, seed: int) -> Member:
     """With a row for each."""
     rng = np.random.default_rng(seed)
     airframes = (family.draw(layout, rng) for _ in range(family.size))
-    rows = [Member(Vehicle.of(airframe, dt), Geometric.of(airframe, dt)) for airframe in airframes]
-    return jax.tree.map(lambda *leaves: np.array(leaves, np.float32), *rows)
+    return tabled(*(Member(Vehicle.of(airframe, dt), Geometric.of(airframe, dt)) for airframe in airframes))
 
 
 def sized(interface: Interface, controller: Geometric | None) -> Interface:

@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from alula.airframes.schema import GRAVITY, Aero, Airframe
+from alula.core.batch import tabled
 from alula.core.settings import Settings
 from alula.core.spatial import Vec
-from alula.core.task import Outcome, World, as_arrays
+from alula.core.task import Outcome, World
 from alula.pilots.pilot import Interface, Setpoint
 from alula.pilots.tolerant.remains import must_spin, remains_of
 from alula.tasks.control.cases import TRAINING_JITTER, Case
@@ -55,7 +56,7 @@ class Fault(Pose):
     def of(cls, airframe: Airframe, interface: Interface, settings: Any, flown: Airframe | None = None) -> Self:
         remains_of(airframe)
         task = super().of(airframe, interface, settings, _damped(flown or airframe, settings.spin))
-        return replace(task, curriculum=as_arrays(_training_cases()))
+        return replace(task, curriculum=_training_cases())
 
     def errors(self, state: State, goal: Setpoint, episode: Episode) -> tuple[Vec, Vec]:
         miss, angle = super().errors(state, goal, episode)
@@ -86,4 +87,4 @@ def _training_cases() -> Case:
     calm = Case(force=0.12, wind=5.0, jitter=TRAINING_JITTER, later=-0.7)
     moving = calm._replace(motion=0.7, improvise=1.0)
     sound = calm._replace(chance=0.0, distance=3.0, turn=np.pi, tilt=1.0, speed=2.0, spin=2.0, idle=0.3, pose=0.5)
-    return jax.tree.map(lambda *rows: np.array(rows), calm, calm, moving, moving, sound)
+    return tabled(calm, calm, moving, moving, sound)

@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from pydantic import Field, model_validator
 
 from alula.airframes.schema import Airframe
-from alula.core.batch import stack
+from alula.core.batch import stack, tabled
 from alula.core.settings import NonNegative, Settings
 from alula.core.spatial import Scalar, Vec
 from alula.core.task import Outcome, View, World
@@ -97,8 +96,7 @@ class Reach(Pose):
         hops = near._replace(motion=0.8, improvise=1.0)
         far = near._replace(distance=2.5, turn=np.pi, pose=steepest)
         throw = far._replace(distance=1.0, tilt=1.6, speed=3.0, spin=3.0, idle=1.0)
-        cases = [hops, hops._replace(motion=0.4), hops._replace(pose=steepest), far, throw]
-        curriculum = jax.tree.map(lambda *rows: np.array(rows, np.float32), *cases)
+        curriculum = tabled(hops, hops._replace(motion=0.4), hops._replace(pose=steepest), far, throw)
         return replace(task, curriculum=curriculum, depths=(max(most, 1) + 1, task.depths[1]))
 
     def sense(self, world: World, noise: Array) -> tuple[Estimate, Setpoint]:
@@ -110,10 +108,8 @@ class Reach(Pose):
         return estimate, Setpoint(goal.position, attitude=goal.attitude)
 
     def observe(self, world: World, noise: Array) -> View:
-        view, vehicle, flight = super().observe(world, noise), world.episode.vehicle, world.state.flight
-        excess = flight.charge.voltage - vehicle.battery.reference if vehicle.battery else None
-        pairs = zip(vehicle.rotors, flight.spools, strict=True)
-        thrusts = [rotor.motor.thrust(spool, excess) for rotor, spool in pairs]
+        view, vehicle = super().observe(world, noise), world.episode.vehicle
+        thrusts = world.state.flight.thrusts(vehicle)
         torques = [rotor.reaction * thrust for rotor, thrust in zip(vehicle.rotors, thrusts, strict=True)]
         critic = stack([*jnp.unstack(view.observations["actor"]), *thrusts, *torques])
         return view._replace(observations=view.observations | {"critic": critic})
