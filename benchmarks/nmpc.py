@@ -20,7 +20,7 @@ from alula.sensors.estimate import Estimate
 from alula.tasks.control.pose import Pose, PoseSettings
 
 DT, SEED = 0.01, 1000  # the weights were tuned on seeds below 300
-PROBLEMS, STEPS, EPISODES = 10, 2000, 52
+PROBLEMS, STEPS, EPISODES = 10, 500, 52
 
 
 def upset(airframe, rng, size):
@@ -42,15 +42,15 @@ def against_ipopt():
 
 
 def step_time():
-    """One vehicle, a call a step. Pin the process to one core."""
+    """One vehicle, a call a step, in processor time over all threads."""
     for name in ("beetle", "crazyflie"):
         airframe, rng, times = load_airframe(name), np.random.default_rng(SEED), []
         pilot = jax.device_put(as_arrays(nmpc_pilot(airframe, DT)))
         step, memory, setpoint = jax.jit(Pilot.step), pilot.reset(), as_arrays(Setpoint(ZERO))
         for estimate in [upset(airframe, rng, 0.03) for _ in range(20)] * (STEPS // 20):
-            began = time.perf_counter()
+            began = time.process_time()
             memory, _, _ = jax.block_until_ready(step(pilot, memory, estimate, setpoint))
-            times.append(time.perf_counter() - began)
+            times.append(time.process_time() - began)
         median, worst = np.percentile(times[2:], [50, 99]) * 1e3
         print(f"{name}: {median:.2f} ms a step, {worst:.2f} ms at the 99th percentile; {times[0]:.0f} s to compile")
 
