@@ -10,14 +10,11 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-import jax
 import numpy as np
 
 import alula
 from alula.airframes.statics import analyse
 from alula.assess.flights import Trial, fly
-from alula.core import noise
-from alula.core.rollout import reset, rollout
 from alula.physics.variation import Change
 from alula.runs.resolving import changed
 from alula.tasks.control.cases import Case
@@ -138,40 +135,8 @@ def spiking(out):
     checked("spiking", trained(out, "spiking"))
 
 
-@jax.jit
-def _disagreement(task, policy, keys):
-    """The RMS over each training episode's fourth to sixth second."""
-
-    def record(world, view, hidden, outcome):
-        return policy.network.opinion(view.observations["actor"])[1], outcome.failed
-
-    draws = noise.normal(noise.fold(keys, 0), 600, task.noise_size)
-    variances, failed = rollout(task, policy, reset(task, keys), draws, record)[1]
-    return variances[300:].mean(0, where=failed.cumsum(0)[300:] == 0) ** 0.5
-
-
-def ensemble(out):
-    keys = np.random.default_rng(EPISODE_SEED).integers(2**32, size=(EPISODES, 2), dtype=np.uint32)
-    unseen = {"wind": {"speed": 20.0, "gusts": "severe"}, "weak_rotor": {"left": 0.5}, "sensor_drift": {}}
-    unseen |= {"false_readings": {}, "downwash": {}}
-
-    def disagreement(run, name):
-        """One program serves all, as a condition that never begins changes nothing; but the wind replaces the usual."""
-        conditions = {key: table | {"chance": float(key == name)} for key, table in unseen.items()}
-        if name != "wind":
-            del conditions["wind"]
-        return np.asarray(_disagreement(task_of(run, **conditions).for_training(), run.policy, keys))
-
-    runs = trained(out, "ensemble")
-    usual = [disagreement(run, None) for run in runs]
-    print("| Episodes | Median disagreement | Above 95% of training's, % |")
-    for name in (None, *unseen):
-        pairs = zip((disagreement(run, name) for run in runs), usual, strict=True)
-        show(name or "training", [(np.nanmedian(a), 100 * np.mean(a > np.nanquantile(b, 0.95))) for a, b in pairs])
-
-
 def main():
-    parts = {part.__name__: part for part in (wind, downwash, sensors, morphing, spiking, ensemble)}
+    parts = {part.__name__: part for part in (wind, downwash, sensors, morphing, spiking)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--out", type=Path, default=Path("runs/control"))
