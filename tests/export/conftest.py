@@ -3,6 +3,7 @@ import json
 import jax
 import numpy as np
 import pytest
+import tomli_w
 
 from alula import Run
 from alula.core.task import as_arrays
@@ -18,6 +19,7 @@ def untrained(tmp_path_factory):
         sized, folder = as_arrays(recipe.build_interface()), tmp_path_factory.mktemp("run")
         policy = jax.tree.map(lambda x: np.asarray(x) + rng.normal(0, scatter, x.shape).astype("f"), sized.policy(rng))
         (folder / "metrics.json").write_text(json.dumps({"passed": True}))
+        (folder / "recipe.toml").write_text(tomli_w.dumps(recipe.to_table()))
         return Run(folder, recipe, policy, sized)
 
     return build
