@@ -26,7 +26,7 @@ class OnnxPilot:
 
     @property
     def memory(self):
-        return self.fresh + self.outputs["next_memory"]
+        return (self.fresh + self.outputs["next_memory"])[None]
 
     def step(self, state, setpoint):
         inputs = {"memory": self.outputs["next_memory"], "state": np.float32(state), "setpoint": np.float32(setpoint)}
