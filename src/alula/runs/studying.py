@@ -38,7 +38,9 @@ class Contender(NamedTuple):
 
 
 PILOTS = {
-    "paper": Contender("the paper's recipe, PPO straight to thrusts and joints", "reach"),
+    "paper": Contender(
+        "the paper's recipe, PPO straight to thrusts and joints, but also told how the setpoint moves", "reach"
+    ),
     "default": Contender("the geometric controller with learned gains and a learned correction", "pose"),
     "motors": Contender("a network straight to the motors, trained by apg", "pose", "motors"),
     "nmpc": Contender("nonlinear model predictive control, flown as compiled JAX"),
