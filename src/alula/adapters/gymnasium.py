@@ -18,7 +18,6 @@ from alula.core.errors import InputError
 from alula.core.stepping import Seen, Stepper
 from alula.core.task import Actions
 from alula.report.picture import draw
-from alula.runs.registry import TASKS
 from alula.runs.resolving import Name, resolve
 from alula.tasks.control.pose import Pose
 
@@ -48,8 +47,7 @@ class TaskVectorEnv(VectorEnv, EzPickle):
         if not 1 <= num_envs <= MOST_ENVS:
             raise InputError(f"num_envs: should be from 1 to {MOST_ENVS:,}, not {num_envs}")
         EzPickle.__init__(self, num_envs, task, airframe, interface, settings, autoreset_mode, render_mode)
-        usual = None if task in TASKS and "interface" in TASKS[str(task)].usual else "motors"
-        self.recipe = resolve(task, airframe, interface, settings=settings, usual_interface=usual)
+        self.recipe = resolve(task, airframe, interface, settings=settings, usual_interface="motors")
         mode = AutoresetMode(autoreset_mode)
         self.num_envs, self.render_mode = num_envs, render_mode
         self._task = self.recipe.build_task().for_training()

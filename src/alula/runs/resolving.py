@@ -86,7 +86,7 @@ def resolve(
     # What the learner had only by default follows a change of interface or rate.
     chosen = _choose(dict(table), source)
     learner, defaults = _named(table.get("learner", {})), _learner_defaults(table, chosen)
-    if "interface" in chosen and "interface" not in table:
+    if "interface" in chosen and "interface" not in table | chosen["task"][0].usual:
         interface = interface or usual_interface
     table["learner"] = {key: value for key, value in learner.items() if defaults.get(key) != value}
     for kind, given in (("interface", interface), ("learner", algo)):
