@@ -55,7 +55,7 @@ class TaskVectorEnv(VectorEnv, EzPickle):
             raise InputError("interface: this one has only gains to tune, and no actions for an agent to take")
         if self.recipe.has_own_code:
             require_protocol(self._task)
-        drawn = {"render_fps": self.recipe.task.settings.rate} if self.recipe.flies else {"render_modes": []}
+        drawn = {"render_fps": self.recipe.task.settings.rate} if self.recipe.controls else {"render_modes": []}
         self.metadata = self.metadata | drawn | {"autoreset_mode": mode}
         self._stepper, self._all = Stepper(self._task, num_envs, RESTARTING[mode]), np.ones(num_envs, bool)
         self._all.flags.writeable = False

@@ -43,6 +43,11 @@ class Randomization(Settings):
     uncertainty: float = Field(1.0, ge=0, le=3)
     """Times the uncertainty in a fitted airframe's file, which is drawn first."""
 
+    def within(self, headroom: float) -> dict[str, Scalar]:
+        """A frame with little thrust to spare cannot also be heavy, weak and out of balance."""
+        slack = min(1.0, headroom - 1)
+        return {key: value * (slack if key in ("mass", "balance", "thrust") else 1) for key, value in self}
+
 
 class Change(NamedTuple):
     """Factors on a vehicle's parameters, and added latency."""

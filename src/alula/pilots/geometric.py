@@ -158,14 +158,21 @@ class Geometric(NamedTuple):
 
         rates, twist = orders.rates or rotation.rates, memory.observer.disturbance.angular
         angular = made.angular + twist
-        rate_error = rates - estimate.rates - angular * gains.foresight
+        rate_error = self.rate_error(rates, estimate.rates, angular)
         # Levelling on a slope would start the vehicle rocking.
         angle, rate_error = select(grounding.perched(up), (ZERO, ZERO), (rotation.angle, rate_error))
-        torque = rate_error * Vec(gains.tilt_rate, gains.tilt_rate, gains.yaw_rate) - twist
+        torque = self.rate_loop(rate_error) - twist
 
         errors = Errors(miss, slip, force - made.linear, angle, rate_error, angular, jerk)
         memory = memory._replace(grounding=grounding.update(estimate, setpoint, rates, gains, handling))
         return Plan(Acceleration(force, torque), errors, up, estimate.rates, drives, memory)
+
+    def rate_error(self, wanted: Vec, rates: Vec, angular: Vec) -> Vec:
+        """As it will be when a command takes effect."""
+        return wanted - rates - angular * self.gains.foresight
+
+    def rate_loop(self, error: Vec) -> Vec:
+        return error * Vec(self.gains.tilt_rate, self.gains.tilt_rate, self.gains.yaw_rate)
 
     def act(self, plan: Plan, wanted: Acceleration) -> tuple[Memory, Command]:
         """Allocate the plan's acceleration, or a corrected one."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import reduce
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import equinox as eqx
 import jax
@@ -20,6 +20,9 @@ from alula.core.spatial import LEVEL, ZERO, Quat, Vec, select
 from alula.physics.flight import Command
 from alula.sensors.estimate import Estimate
 
+Brief = TypeVar("Brief")
+Sent = TypeVar("Sent")
+
 
 class Setpoint(NamedTuple):
     position: Vec
@@ -29,8 +32,11 @@ class Setpoint(NamedTuple):
     rates: Vec = ZERO  # in the setpoint's own frame
 
 
-class Interface(eqx.Module):
-    """Where the network sits in the loop: what it sees, and what it commands."""
+class Interface(eqx.Module, Generic[Brief, Sent]):
+    """Where the network sits in the loop: what it sees, and what it commands.
+
+    Unless it is a `Guidance`, it is told a `Setpoint` and sends a `Command`.
+    """
 
     settings: ClassVar[type[Settings]]
     airborne: ClassVar[bool] = False  # engaged only in the air, so the check leaves out take-off and landing
@@ -57,15 +63,15 @@ class Interface(eqx.Module):
         """Fresh memory."""
 
     @abstractmethod
-    def observe(self, memory: Any, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, Any]:
+    def observe(self, memory: Any, estimate: Estimate, brief: Brief, /) -> tuple[Array, Any]:
         """The network's input, and whatever `act` needs."""
 
     @abstractmethod
-    def act(self, context: Any, action: Array) -> tuple[Any, Command]:
+    def act(self, context: Any, action: Array) -> tuple[Any, Sent]:
         """The new memory and the command."""
 
     @abstractmethod
-    def coast(self, memory: Any) -> tuple[Any, Command]:
+    def coast(self, memory: Any) -> tuple[Any, Sent]:
         """The new memory and a safe command, for a step whose inputs cannot be used."""
 
     def follow(self, context: Any, command: Command) -> Any:
@@ -76,11 +82,15 @@ class Interface(eqx.Module):
         """The action that makes this command. A student needs it."""
         raise InputError(f"the {type(self).__name__} interface cannot copy a pilot's commands; use --interface motors")
 
+    def blank(self) -> Any:
+        """A brief, for its shape."""
+        return Setpoint(ZERO)
+
     def observation_size(self) -> int:
         def observe() -> Array:
             memory = self.reset()
-            level = Estimate(ZERO, ZERO, LEVEL, ZERO, self.coast(memory)[1].joints, 0.0)
-            return self.observe(memory, level, Setpoint(ZERO))[0]
+            level = Estimate(ZERO, ZERO, LEVEL, ZERO, getattr(self.coast(memory)[1], "joints", ()), 0.0)
+            return self.observe(memory, level, self.blank())[0]
 
         return jax.eval_shape(observe).size
 
@@ -95,7 +105,7 @@ class Pilot(NamedTuple):
         """Fresh memory: the interface's, and the network's hidden state."""
         return jax.tree.map(np.float32, (self.interface.reset(), (0.0,) * self.policy.hidden_size))
 
-    def step(self, memory: Any, estimate: Estimate, setpoint: Setpoint) -> tuple[Any, Command, Array]:
+    def step(self, memory: Any, estimate: Estimate, brief: Any) -> tuple[Any, Any, Array]:
         """The new memory, the command, and whether the inputs were usable."""
         if self.policy.sees != "actor":
             raise InputError(
@@ -103,16 +113,19 @@ class Pilot(NamedTuple):
                 "teach one that does not: --algo distill --set teacher=RUN"
             )
         interface, (memory, hidden) = self.interface.tuned(self.policy.tuning), memory
-        observation, context = interface.observe(
-            memory,
-            estimate._replace(attitude=estimate.attitude.unit()),
-            setpoint._replace(attitude=setpoint.attitude.unit()),
-        )
+        observation, context = interface.observe(memory, *_with_unit_attitudes((estimate, brief)))
         state, action = self.policy(jnp.array(hidden, float), observation)
         result = interface.act(context, action), jnp.unstack(state) if hidden else ()
-        sound = _finite([estimate, setpoint, result]) & jnp.isfinite(observation.sum())
+        sound = _finite([estimate, brief, result]) & jnp.isfinite(observation.sum())
         (memory, command), hidden = select(sound, result, (interface.coast(memory), hidden))
         return (memory, hidden), command, sound
+
+
+def _with_unit_attitudes(tree: Any) -> Any:
+    def is_attitude(leaf: Any) -> bool:
+        return isinstance(leaf, Quat)
+
+    return jax.tree.map(lambda leaf: leaf.unit() if is_attitude(leaf) else leaf, tree, is_leaf=is_attitude)
 
 
 def _finite(tree: Any) -> Array:

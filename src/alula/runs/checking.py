@@ -22,6 +22,7 @@ from alula.pilots.pilot import Interface, Pilot
 from alula.runs.baselines import NmpcBaseline, baseline_pilots
 from alula.runs.recipe import Recipe
 from alula.tasks.control.pose import Pose
+from alula.tasks.perception.sortie import Sortie
 
 Progress = Callable[[float], None]  # is told the share that is done
 # From a policy, and its interface if it flies.
@@ -61,7 +62,7 @@ class Bench:
 
 def refuse_unknown_cases(recipe: Recipe, task: Any) -> None:
     """Before training, not after it."""
-    if recipe.flies and recipe.check.cases:
+    if recipe.controls and recipe.check.cases:
         chosen_trials(task, recipe.check, ())
 
 
@@ -69,8 +70,8 @@ def refuse_unknown_cases(recipe: Recipe, task: Any) -> None:
 def checking(
     recipe: Recipe, flown: Airframe | None = None, sim: str | None = None, nmpc: NmpcBaseline | None = None
 ) -> Iterator[Checker]:
-    if not recipe.flies:
-        yield lambda policy, *_: _scores(recipe, policy)
+    if not recipe.controls:
+        yield lambda policy, interface, _: _scores(recipe, policy, interface, flown)
         return
     bench, left = Bench.of(recipe, flown, sim), Event()
 
@@ -126,8 +127,12 @@ def tracking(
     )
 
 
-def _scores(recipe: Recipe, policy: Policy) -> Scores:
-    task = recipe.build_task()
-    baselines = task.baselines() or {"untrained": recipe.build_policy(task)}
-    policy_score, *others = (score(task, each, recipe.check, recipe.seed) for each in (policy, *baselines.values()))
-    return Scores(recipe.task.label, recipe.seed, recipe.check, policy_score, dict(zip(baselines, others, strict=True)))
+def _scores(recipe: Recipe, policy: Policy, interface: Interface | None, flown: Airframe | None) -> Scores:
+    task: Any = recipe.build_flight(interface, flown) if interface else recipe.build_task()
+    limits, seed = recipe.check, recipe.seed
+    baselines = {name: score(task, each, limits, seed) for name, each in task.baselines().items()}
+    for name, (pilot, most) in (task.rivals(recipe.airframe) if isinstance(task, Sortie) else {}).items():
+        fewer = limits.model_copy(update={"episodes": min(limits.episodes, most or limits.episodes)})
+        baselines[name] = score(task.flown(pilot), pilot.policy, fewer, seed)
+    baselines = baselines or {"untrained": score(task, recipe.build_policy(task), limits, seed)}
+    return Scores(recipe.task.label, seed, limits, score(task, policy, limits, seed), baselines)

@@ -68,8 +68,8 @@ def compare(
 
 
 def _require_alike(run: Run, first: Run) -> None:
-    if not run.recipe.flies:
-        raise InputError(f"{run.folder}: {run.recipe.task.label} is not a flight task; alula eval scores it")
+    if not run.recipe.controls:
+        raise InputError(f"{run.folder}: {run.recipe.task.label} is not a control task; alula eval scores it")
     ours, theirs = run.recipe, first.recipe
     if keys := [key for key, value in ours.airframe if key != "name" and value != getattr(theirs.airframe, key)]:
         raise InputError(f"{run.folder}: its airframe's {keys[0]} is not {first.folder}'s, so they share no episodes")

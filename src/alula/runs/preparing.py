@@ -30,7 +30,7 @@ def prepare(recipe: Recipe, task: Task, trust: bool) -> tuple[Learner, list[Poli
     """There is a policy for each seed."""
     settings, task = recipe.learner.settings, task.for_training()
     if recipe.has_own_code:
-        require_protocol(task, needs_success=not recipe.flies and recipe.check.success > 0)
+        require_protocol(task, needs_success=not recipe.controls and recipe.check.success > 0)
     if recipe.task.source and isinstance(task, Pose) and not task.sees_only_what_is_on_board():
         raise InputError(
             f"{recipe.task.label}.observe changes the 'actor' observation, with what the vehicle may not have on "

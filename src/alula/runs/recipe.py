@@ -55,6 +55,11 @@ class Recipe:
         return "airframe" in self.tables
 
     @property
+    def controls(self) -> bool:
+        """Whether it is a control task: its pilot follows setpoints, and has a flight check."""
+        return issubclass(self.task.kind, Pose)
+
+    @property
     def has_own_code(self) -> bool:
         return any(choice.source for choice in self.choices.values())
 
@@ -87,6 +92,10 @@ class Recipe:
     def require_flight(self) -> None:
         if not self.flies:
             raise InputError(f"{self.task.label} is not a flight task, so it has no airframe and no pilot to export")
+
+    def require_control(self, what: str) -> None:
+        if not self.controls:
+            raise InputError(f"{what} is for the control tasks, such as pose, and {self.task.label} is not one")
 
     @property
     def layout(self) -> list[bool]:
@@ -124,7 +133,8 @@ class Recipe:
         dt = 1 / self.task.settings.rate
         return Guarded.around(interface, self.airframe, dt, self.safety) if self.safety else bare(interface)
 
-    def build_flight(self, interface: Interface, flown: Airframe | None = None) -> Pose:
+    def build_flight(self, interface: Interface, flown: Airframe | None = None) -> Any:
+        """A `Pose` or a `Sortie`."""
         kind, settings = self.task.kind, self.task.settings
         own = {name: value for name, value in settings if name not in kind.settings.model_fields}
         interface = self.guard(interface)
@@ -140,6 +150,10 @@ class Recipe:
 
     def build_task(self) -> Task:
         return self.build_flight(self.build_interface()) if self.flies else self.task.kind(**dict(self.task.settings))
+
+    def interface_of(self, task: Any) -> Interface | None:
+        """What a run stores beside its policy."""
+        return bare(task.interface) if self.flies else None
 
     def build_policy(self, task: Task) -> Policy:
         """Untrained: the task's own, or the recipe's network over scaled observations."""

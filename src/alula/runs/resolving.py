@@ -19,6 +19,7 @@ from alula.core.settings import Settings, read_toml
 from alula.core.task import Task
 from alula.learn.learner import Learner
 from alula.networks.choice import NetworkSettings
+from alula.pilots.guidance import Guidance
 from alula.pilots.pilot import Interface
 from alula.pilots.safety import SafetySettings
 from alula.runs.overrides import assign, full_key
@@ -27,6 +28,7 @@ from alula.runs.registry import GPU_DEFAULTS, INTERFACES, LEARNER_DEFAULTS, LEAR
 from alula.runs.sources import Source, is_source, load_source, name_of
 from alula.store.folder import FORMAT
 from alula.tasks.control.pose import Pose
+from alula.tasks.perception.sortie import Sortie
 
 CHOICES: dict[str, tuple[type, Mapping[str, Any]]] = {
     "task": (Task, TASKS),
@@ -146,28 +148,42 @@ def _choose(table: dict[str, Any], source: str) -> dict[str, tuple[Any, Source |
 
     chosen = {"task": find("task")}
     task = chosen["task"][0]
-    flies = issubclass(task, Pose)
+    flies = issubclass(task, Pose | Sortie)
     if foreign := table.keys() & ({"network"} if flies else FLIGHT.keys() | OPTIONAL.keys()):
         why = "takes its network from its interface" if flies else "is not a flight task"
         raise InputError(": ".join(filter(None, [source, f"{task.__name__} {why}, so leave out the {min(foreign)}"])))
+    learner = task.usual.get("learner", "apg" if task.differentiable else "ppo")
     if flies:
-        chosen["interface"] = find("interface", (FLIGHT | task.usual)["interface"])
-    return chosen | {"learner": find("learner", task.usual.get("learner", "apg" if task.differentiable else "ppo"))}
+        interface, _ = chosen["interface"] = find("interface", (FLIGHT | task.usual)["interface"])
+        if not _suits(task, interface):
+            others = ", ".join(name for name, kind in INTERFACES.items() if _suits(task, kind))
+            raise InputError(
+                f"interface: {table['interface']['name']} cannot fly {task.__name__}; choose from {others}"
+            )
+        learner = next(iter(interface.training), learner) if issubclass(interface, Guidance) else learner
+    return chosen | {"learner": find("learner", learner)}
+
+
+def _suits(task: Any, interface: type) -> bool:
+    return issubclass(interface, task.flown_by) if issubclass(task, Sortie) else not issubclass(interface, Guidance)
 
 
 def _learner_defaults(table: Mapping[str, Any], chosen: Mapping[str, tuple[Any, Any]]) -> dict[str, Any]:
     """The learner's defaults, which depend on the machine and on the rest of the recipe."""
-    learner, interface = chosen["learner"][0], chosen.get("interface", [object])[0]
+    learner = chosen["learner"][0]
+    interface: Any = chosen["interface"][0] if "interface" in chosen else object
 
     def tuned(defaults: Mapping[tuple[str, str], dict[str, Any]]) -> dict[str, Any]:
         pairs = (pair for pair in defaults if issubclass(interface, INTERFACES[pair[0]]))
         return next((defaults[pair] for pair in pairs if issubclass(learner, LEARNERS[pair[1]])), {})
 
     defaults = learner.defaults.model_dump(exclude_none=True) | tuned(LEARNER_DEFAULTS)
+    if issubclass(interface, Guidance):
+        defaults |= next((own for name, own in interface.training.items() if issubclass(learner, LEARNERS[name])), {})
     if jax.default_backend() == "gpu":
         defaults |= learner.on_gpu | tuned(GPU_DEFAULTS)
     rate = _named(table["task"]).get("rate")
-    if "interface" in chosen and issubclass(learner, LEARNERS["apg"]) and isinstance(rate, int):
+    if issubclass(chosen["task"][0], Pose) and issubclass(learner, LEARNERS["apg"]) and isinstance(rate, int):
         defaults["horizon"] = defaults["horizon"] * rate // 100  # as many seconds
     return defaults
 
@@ -180,7 +196,8 @@ def _settings_type(kind: Any) -> type[Settings]:
     base = getattr(kind, "settings", Settings)
     if not issubclass(kind, Task) or kind in TASKS.values():
         return base
-    hints, inherited = get_type_hints(kind), {each.name for each in fields(Pose) if issubclass(kind, Pose)}
+    hints = get_type_hints(kind)
+    inherited = {each.name for ours in TASKS.values() if issubclass(kind, ours) for each in fields(ours)}
     own = (each for each in fields(kind) if each.init and each.name not in inherited and _plain(hints[each.name]))
     table: dict[str, Any] = {f.name: (hints[f.name], ... if f.default is MISSING else f.default) for f in own}
     if "name" in table:
@@ -201,7 +218,10 @@ def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -
     usual = FLIGHT | chosen["task"][0].usual
     table["check"] = usual.get("check", {}) | table["check"]
     if "interface" in chosen:
-        types |= {"check": CheckSettings, "airframe": Airframe}
+        types |= {
+            "check": CheckSettings if issubclass(chosen["task"][0], Pose) else ScoreSettings,
+            "airframe": Airframe,
+        }
         if not isinstance(airframe := table.get("airframe", usual["airframe"]), dict):
             table["airframe"] = load_airframe(str(airframe)).model_dump(mode="json", exclude_none=True)
     else:
@@ -214,6 +234,8 @@ def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -
         tables = OPTIONAL if "interface" in chosen and key.partition(".")[0] in OPTIONAL else types
         assign(table, full_key(key, tables), str(value) if isinstance(value, Path) else value)
     types |= {name: kind for name, kind in OPTIONAL.items() if name in table}
+    if "safety" in table and not issubclass(task := chosen["task"][0], Pose):
+        raise InputError(f"safety: the filter is for the control tasks, such as pose, and {task.__name__} is not one")
 
     source = " with ".join(filter(None, dict.fromkeys([source, "--set" if settings else ""])))
     table["learner"] = _learner_defaults(table, chosen) | table["learner"]

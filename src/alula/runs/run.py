@@ -15,7 +15,6 @@ from alula.assess.trajectory import EPISODES, Tracking
 from alula.core.errors import InputError, lookup
 from alula.core.policy import Policy
 from alula.pilots.pilot import Interface, Pilot
-from alula.pilots.safety import bare
 from alula.report.tables import sheet_of
 from alula.runs.baselines import NmpcBaseline, take
 from alula.runs.checking import Bench, checking, tracking
@@ -26,7 +25,6 @@ from alula.runs.reporting import drawn, refuse_report, subtitle, write_report
 from alula.runs.resolving import changed, read_recipe
 from alula.store.arrays import read_weights
 from alula.store.folder import METRICS, POLICY, RECIPE
-from alula.tasks.control.pose import Pose
 
 # What `evaluate` may not change.
 FIXED: dict[str, Callable[[Recipe], Any]] = {
@@ -36,7 +34,7 @@ FIXED: dict[str, Callable[[Recipe], Any]] = {
     "task.rate": lambda recipe: recipe.flies and recipe.task.settings.rate,
     "the number of rotors and joints": lambda recipe: recipe.flies and recipe.layout,
     "the conditions that a privileged policy sees": lambda recipe: (
-        recipe.flies
+        recipe.controls
         and recipe.learner.settings.privileged
         and [name for name, on in recipe.task.settings.conditions if on]
     ),
@@ -84,10 +82,10 @@ class Run:
         file, for the page.
         """
         settings = dict(settings or {})
-        solver = NmpcBaseline.taken_from(settings, nmpc and self.recipe.flies)
+        solver = NmpcBaseline.taken_from(settings, nmpc and self.recipe.controls)
         columns = take(settings, "columns", "units") if trajectory else {}
-        if not self.recipe.flies and (sim or trajectory or solver):
-            raise InputError(f"{self.recipe.task.label} is not a flight task, so it has no --sim, --trajectory or NMPC")
+        if sim or trajectory or solver:
+            self.recipe.require_control("--sim" if sim else "--trajectory" if trajectory else "nmpc")
         recipe, flown = self.retried(episodes or (EPISODES if trajectory else None), seed, settings)
         refuse_report(report)
         result: Evaluation | Scores | Tracking
@@ -153,8 +151,5 @@ def load(run: str | Path, trust: bool = False) -> Run:
     folder = find_run(run)
     recipe = read_recipe(folder / RECIPE, trust)
     task = recipe.build_task()
-    like: dict[str, Any] = {
-        "interface": bare(task.interface) if isinstance(task, Pose) else None,
-        "policy": recipe.build_policy(task),
-    }
+    like: dict[str, Any] = {"interface": recipe.interface_of(task), "policy": recipe.build_policy(task)}
     return Run(folder, recipe, **read_weights(folder / POLICY, like))

@@ -18,7 +18,6 @@ from alula.assess.spread import Spread
 from alula.core import cluster
 from alula.core.errors import InputError
 from alula.learn.engine import Engine
-from alula.pilots.safety import bare
 from alula.report.page import render
 from alula.report.tables import sheet_of
 from alula.runs.checking import Checker, checking, refuse_unknown_cases
@@ -32,7 +31,6 @@ from alula.runs.saving import Saver, find_folder, publish
 from alula.runs.sources import refuse_while_loading
 from alula.store.checkpoint import Checkpoint, one_seed
 from alula.store.folder import CHECKPOINT, METRICS, RECIPE, REPORT
-from alula.tasks.control.pose import Pose
 
 CHECKPOINT_EVERY = 10.0  # s
 CHECKPOINT_SHARE = 0.03  # of the time, at most: a large replay buffer is saved less often
@@ -93,7 +91,7 @@ def train(
     if recipe.has_own_code:  # a fault in it should leave no folder in the way of the next try
         _try_once(begin(), recipe)
     folder = find_folder(recipe, None if out is None else Path(out), resume)
-    saver = Saver(recipe, folder, bare(built.interface) if isinstance(built, Pose) else None)
+    saver = Saver(recipe, folder, recipe.interface_of(built))
     with checking(recipes[0]) as first:
         state = _learn(begin(), saver, progress)
         for index, each in enumerate(recipes):

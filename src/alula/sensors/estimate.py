@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from alula.core.chance import Dice
+from alula.core.errors import lookup
 from alula.core.settings import NonNegative, Positive, Settings
 from alula.core.spatial import Quat, Scalar, Vec
 from alula.physics.flight import Flight
@@ -22,6 +24,11 @@ class Estimate(NamedTuple):
     rates: Vec
     joints: tuple[Scalar, ...] = ()
     voltage: Scalar = 0.0
+
+    @staticmethod
+    def true(flight: Flight) -> Estimate:
+        voltage = flight.charge.voltage if flight.charge else 0.0
+        return Estimate(*flight.body, tuple(joint.angle for joint in flight.joints), voltage)
 
 
 class EstimateQuality(Settings):
@@ -40,6 +47,12 @@ QUALITIES = {
     "perfect": EstimateQuality(noise=(0.0, 0.0, 0.0, 0.0)),
 }
 
+
+def _named(quality: Any) -> Any:
+    return lookup("estimate", quality, QUALITIES) if isinstance(quality, str) else quality
+
+
+NamedQuality = Annotated[EstimateQuality, BeforeValidator(_named)]
 Bias = tuple[Wander, ...]
 
 
@@ -92,7 +105,6 @@ class Estimator(NamedTuple):
         return Errors.of(self.bias, [part.smooth * 2**0.5 for part in bias]) if self.bias else None
 
     def estimate(self, flight: Flight, bias: Bias, noise: Sequence[Scalar], glitch: Errors | None) -> Estimate:
-        voltage = flight.charge.voltage if flight.charge else 0.0
-        truth = Estimate(*flight.body, tuple(joint.angle for joint in flight.joints), voltage)
+        truth = Estimate.true(flight)
         terms = [Errors.of(self.noise, noise) if self.noise else None, self.offset(bias), glitch]
         return reduce(Errors.plus, filter(None, terms)).added_to(truth) if any(terms) else truth

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from dataclasses import replace
 from math import ceil
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from alula.airframes.schema import GRAVITY, Airframe
 from alula.airframes.statics import analyse
 from alula.core.batch import stack
 from alula.core.chance import Dice
-from alula.core.errors import lookup
 from alula.core.policy import Policy
 from alula.core.settings import Settings
 from alula.core.spatial import ZERO, Scalar, Vec, at_least
@@ -35,7 +34,7 @@ from alula.pilots.pilot import Interface, Setpoint
 from alula.pilots.safety import Guarded, bare
 from alula.pilots.safety.envelope import Envelope
 from alula.pilots.screened import Screened
-from alula.sensors.estimate import QUALITIES, Errors, Estimate, EstimateQuality, Estimator
+from alula.sensors.estimate import Errors, Estimate, EstimateQuality, Estimator, NamedQuality
 from alula.tasks.control.cases import TRAINING_JITTER, Case, draw_body, draw_ground, draw_path, training_cases
 from alula.tasks.control.conditions.condition import Condition
 from alula.tasks.control.conditions.table import Conditions
@@ -49,16 +48,12 @@ GLITCH_SIZES = (0.5, 0.5, 0.1, 0.0)  # m, m/s, rad, rad/s
 SPARE_LATENCY = 0.1  # s that the model has room to add
 
 
-def _named_quality(quality: Any) -> Any:
-    return lookup("estimate", quality, QUALITIES) if isinstance(quality, str) else quality
-
-
 class PoseSettings(Settings):
     rate: int = Field(100, ge=50, le=1000)
     """Steps a second, in Hz."""
     duration: float = Field(8.0, gt=0, le=600)
     """Seconds in the average training episode."""
-    estimate: Annotated[EstimateQuality, BeforeValidator(_named_quality)] = EstimateQuality()
+    estimate: NamedQuality = EstimateQuality()
     """'mocap', 'outdoor', 'perfect', or a table."""
     randomization: Randomization = Randomization()
     conditions: Conditions = Conditions()
@@ -100,11 +95,6 @@ class Pose(Task[Episode, State]):
         """The task for `airframe`. Another vehicle with as many rotors and joints may be `flown` in its place."""
         dt, statics, flown = 1 / settings.rate, analyse(airframe), flown or airframe
         handling, vehicle = Handling.of(airframe, statics, dt), Vehicle.of(flown, dt)
-        # A frame with little thrust to spare cannot also be heavy, weak and out of balance.
-        slack = min(1.0, statics.headroom - 1)
-        spread = {
-            key: value * (slack if key in ("mass", "balance", "thrust") else 1) for key, value in settings.randomization
-        }
         # Rounding short latencies up to 30 ms lets most airframes share one compiled program.
         short, long = (
             ceil((max(flown.latency, 0.03) + more) / dt - 1e-6) + 1 for more in (TRAINING_JITTER, SPARE_LATENCY)
@@ -116,7 +106,7 @@ class Pose(Task[Episode, State]):
                 handling=handling,
                 hover=Actuators.of(airframe, statics, dt).hovering(),
                 estimator=Estimator.of(settings.estimate, dt),
-                spread=spread,
+                spread=settings.randomization.within(statics.headroom),
                 weights=dict(settings.reward),
                 curriculum=training_cases(handling),
                 duration=settings.duration,

@@ -1,0 +1,229 @@
+"""A vehicle under its flight controller: in full for every score, and sketched for training."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import ceil
+from typing import Any, Literal, NamedTuple, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from pydantic import Field, model_validator
+
+from alula.airframes.schema import GRAVITY, Airframe
+from alula.airframes.statics import analyse
+from alula.core.chance import Dice
+from alula.core.settings import NonNegative, Settings
+from alula.core.spatial import UP, ZERO, Scalar, Vec, clip, total
+from alula.physics import latency
+from alula.physics.body import Body, Wrench, move
+from alula.physics.flight import Command, Flight, Surroundings, fly
+from alula.physics.servos import Joint
+from alula.physics.variation import Change, Randomization, vary
+from alula.physics.vehicle import Vehicle
+from alula.physics.wind import Gusts, Wind
+from alula.pilots.autopilot import Autopilot
+from alula.pilots.guidance import Leaning, Turning
+from alula.sensors.estimate import Bias, Estimate, EstimateQuality, Estimator, NamedQuality
+
+AUTOPILOT_RATE = 200  # Hz, at least
+SKETCH_RATE = 100  # Hz, at least
+
+Order = Turning | Leaning | Command  # throttles pass the flight controller by
+
+
+class CraftSettings(Settings):
+    rate: int = Field(50, ge=10, le=200)
+    """The pilot's steps a second, in Hz. The flight controller's are at least 200."""
+    latency: NonNegative = 0.02
+    """Seconds from a measurement to the pilot's order, at most one step; the airframe's own latency follows."""
+    estimate: NamedQuality = EstimateQuality()
+    """'mocap', 'outdoor', 'perfect', or a table."""
+    wind: float = Field(0.0, ge=0, le=30)
+    """The strongest wind, in m/s, with its gusts."""
+    randomization: Randomization = Randomization()
+    trains_on: Literal["sketch", "full"] = "sketch"
+    """A sketch has lags in place of rotors and their allocation. Scores always come from the full model."""
+
+    @model_validator(mode="after")
+    def _within_a_step(self) -> Self:
+        if self.latency * self.rate > 1 + 1e-9:
+            raise ValueError(f"at a rate of {self.rate} Hz the latency may be at most {1 / self.rate:.4g} s")
+        return self
+
+
+class Build(NamedTuple):
+    """What is drawn for an episode."""
+
+    vehicle: Vehicle
+    wind: Wind | None
+
+
+class Sketch(NamedTuple):
+    body: Body
+    thrust: Scalar  # m/s², as ordered
+    twist: Vec  # rad/s²
+
+
+class Full(NamedTuple):
+    flight: Flight
+    memory: Any  # the flight controller's
+    sent: latency.Line
+
+    @property
+    def body(self) -> Body:
+        return self.flight.body
+
+
+class Motion(NamedTuple):
+    """What each step changes."""
+
+    model: Any  # `Full` or `Sketch`
+    order: Any  # the last, which holds until the next has arrived
+    gusts: Gusts | None
+    bias: Bias
+
+    @property
+    def body(self) -> Body:
+        return self.model.body
+
+
+class Craft(eqx.Module):
+    vehicle: Vehicle
+    autopilot: Autopilot
+    estimator: Estimator
+    spread: dict[str, Scalar]
+    dt: Scalar  # of the pilot
+    latency: Scalar
+    wind: Scalar | None
+    substeps: int = eqx.field(static=True)
+    depth: int = eqx.field(static=True)  # of the line of throttles on their way
+    sketch_steps: int = eqx.field(static=True)  # 0 if it trains on the full model
+    sketched: bool = eqx.field(static=True, default=False)
+
+    @classmethod
+    def of(cls, airframe: Airframe, settings: CraftSettings, flown: Airframe | None = None) -> Self:
+        """Its flight controller is set up for `airframe`. Another vehicle may be `flown` in its place."""
+        substeps, flown = ceil(AUTOPILOT_RATE / settings.rate), flown or airframe
+        dt = 1 / settings.rate / substeps
+        vehicle = Vehicle.of(flown, dt)
+        return cls(
+            vehicle=vehicle,
+            autopilot=Autopilot.of(airframe, dt),
+            estimator=Estimator.of(settings.estimate, 1 / settings.rate),
+            spread=settings.randomization.within(analyse(airframe).headroom),
+            dt=1 / settings.rate,
+            latency=settings.latency,
+            wind=settings.wind if settings.wind and vehicle.feels_wind else None,
+            substeps=substeps,
+            depth=ceil(flown.latency / dt - 1e-6) + 1,
+            sketch_steps=ceil(SKETCH_RATE / settings.rate) * (settings.trains_on == "sketch"),
+        )
+
+    def for_training(self) -> Self:
+        return replace(self, sketched=self.sketch_steps > 0)
+
+    @property
+    def noise_size(self) -> int:
+        return self._own_noise + (0 if self.sketched else self.substeps * self._gyro_noise)
+
+    @property
+    def _own_noise(self) -> int:
+        return self.estimator.noise_size + 3 * (self.wind is not None)
+
+    @property
+    def _gyro_noise(self) -> int:
+        return 3 * (self.estimator.noise is not None)
+
+    def draw(self, dice: Dice) -> Build:
+        vehicle = vary(self.vehicle, Change(), self.spread, dice)
+        if self.wind is None:
+            return Build(vehicle, None)
+        return Build(vehicle, Wind.of(dice.bearing(), self.wind * dice.uniform(0.0, 1.0), self.dt))
+
+    def start(self, build: Build, body: Body, order: Order, dice: Dice) -> Motion:
+        """With the rotors as in hover, and under `order`."""
+        controller, pack = self.autopilot.controller, build.vehicle.battery
+        hover, model = controller.actuators.hovering(), Sketch(body, GRAVITY, ZERO)
+        charge = pack.at(dice.uniform(0.3, 1.0), pack.rotor_current * len(hover.throttle)) if pack else None
+        flight = Flight(body, hover.throttle, tuple(Joint(angle, 0.0) for angle in hover.joints), charge)
+        return Motion(
+            model if self.sketched else Full(flight, controller.reset(), (hover,) * (self.depth - 1)),
+            order,
+            Gusts.draw(dice) if build.wind else None,
+            self.estimator.draw_bias(dice),
+        )
+
+    def estimate(self, motion: Motion, noise: Array) -> Estimate:
+        flight = Flight(motion.body, ()) if self.sketched else motion.model.flight
+        return self.estimator.estimate(flight, motion.bias, jnp.unstack(noise[: self._own_noise]), None)
+
+    def fly(self, build: Build, motion: Motion, order: Order, noise: Array) -> Motion:
+        """One of the pilot's steps later."""
+        draws = jnp.unstack(noise[: self._own_noise])
+        gusts = build.wind.stir(motion.gusts, Vec(*draws[-3:])) if build.wind and motion.gusts else None
+        wind = build.wind.velocity(gusts) if build.wind and gusts else None
+        model: Sketch | Full
+        if self.sketched:
+            model = self._sketch(build.vehicle, motion, order, wind)
+        else:
+            model = self._full(build.vehicle, motion, order, wind, noise)
+        return Motion(model, order, gusts, self.estimator.wander(motion.bias, draws[: self.estimator.noise_size]))
+
+    def _full(self, vehicle: Vehicle, motion: Motion, order: Order, wind: Vec | None, noise: Array) -> Full:
+        taps, truth = latency.taps(vehicle.latency, vehicle.dt, self.depth), motion.body
+        # The attitude's error holds through the pilot's step; the gyro's is new in each of the flight controller's.
+        error = truth.attitude.inverse() @ self.estimate(motion, noise).attitude
+        gyros = noise[self._own_noise : self.noise_size].reshape(self.substeps, self._gyro_noise)
+
+        def substep(model: Full, inputs: tuple[Array, Array]) -> tuple[Full, None]:
+            (flight, memory, sent), (index, gyro) = model, inputs
+            command = _in_force(motion.order, order, index + 1 - self.latency / vehicle.dt)
+            if not isinstance(command, Command):
+                estimate = Estimate.true(flight)
+                rates = (
+                    estimate.rates + Vec(*gyro) * self.estimator.noise[3] if self.estimator.noise else estimate.rates
+                )
+                estimate = estimate._replace(attitude=estimate.attitude @ error, rates=rates)
+                memory, command = self.autopilot.step(memory, estimate, command)
+            sent, arrived = latency.delay(sent, command, taps)
+            return Full(fly(vehicle, flight, arrived, Surroundings(wind)), memory, sent), None
+
+        first = jax.tree.map(lambda leaf: jnp.asarray(leaf, float), motion.model)
+        return lax.scan(substep, first, (jnp.arange(self.substeps), gyros))[0]
+
+    def _sketch(self, vehicle: Vehicle, motion: Motion, order: Order, wind: Vec | None) -> Sketch:
+        assert not isinstance(order, Command)
+        controller, dt, count = self.autopilot.controller, self.dt / self.sketch_steps, len(vehicle.rotors)
+        hovering = total(
+            rotor.motor.thrust(u) for rotor, u in zip(vehicle.rotors, controller.actuators.hover, strict=True)
+        )
+        slower = vehicle.rotors[0].motor.rise.time / self.vehicle.rotors[0].motor.rise.time
+        blend = -jnp.expm1(-dt * controller.gains.spool / jnp.nan_to_num(slower, nan=1.0))
+        body, thrust, twist = motion.model
+        for index in range(self.sketch_steps):
+            arrived = _in_force(motion.order, order, index + 1 - (self.latency + vehicle.latency) / dt)
+            wanted = self.autopilot.turning(arrived, body.attitude)
+            harder = (wanted.thrust - thrust) * blend
+            quicker = (controller.within_torque(self.autopilot.twist(wanted.rates, body.rates, twist)) - twist) * blend
+            wrench = Wrench(ZERO.raised((thrust + harder / 2) * hovering / GRAVITY), ZERO)
+            if vehicle.aero:
+                airspeed = body.attitude.unrotate(body.velocity - wind if wind else body.velocity)
+                discs = [(UP, jnp.sqrt(thrust / GRAVITY + 1e-4))] * count
+                wrench = vehicle.aero.add_to(wrench, airspeed, body.rates, discs)
+            cancelling = body.rates.cross(vehicle.inertia.tensor @ body.rates)  # as the rate loop comes to do
+            torque = self.vehicle.inertia.tensor @ (twist + quicker * 0.5) + cancelling
+            body = move(body, vehicle.inertia, Wrench(wrench.force, torque), dt)
+            thrust, twist = thrust + harder, twist + quicker
+        return Sketch(body, thrust, twist)
+
+
+def _in_force(old: Any, new: Any, share: Scalar) -> Any:
+    """The order during a substep, of which the new one has `share`."""
+    share = clip(share, 0.0, 1.0)
+    mixed = jax.tree.map(lambda before, after: before + (after - before) * share, old, new)
+    return (
+        mixed._replace(heading=jnp.where(share < 0.5, old.heading, new.heading)) if isinstance(new, Leaning) else mixed
+    )

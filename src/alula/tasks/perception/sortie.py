@@ -1,0 +1,145 @@
+"""What the perception tasks share: a pilot beside a flight controller, on a course that each task draws and judges."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+from jax import Array
+
+from alula.airframes.schema import Airframe
+from alula.core.chance import Dice
+from alula.core.policy import Policy
+from alula.core.settings import Settings
+from alula.core.spatial import Scalar
+from alula.core.task import Actions, Outcome, Task, View, World, as_arrays
+from alula.physics.body import Body
+from alula.pilots.guidance import Guidance
+from alula.pilots.pilot import Pilot
+from alula.sensors.estimate import Estimate
+from alula.tasks.perception.craft import Build, Craft, CraftSettings, Motion
+
+Course = TypeVar("Course")
+Progress = TypeVar("Progress")
+
+
+class Episode(NamedTuple, Generic[Course]):
+    build: Build
+    course: Course  # the task's own: scene, goal
+
+
+class State(NamedTuple, Generic[Progress]):
+    steps: Scalar
+    motion: Motion
+    memory: Any  # the interface's
+    progress: Progress  # the task's own: gates passed, a sensor's drift
+
+    @property
+    def body(self) -> Body:
+        return self.motion.body
+
+
+class Rival(NamedTuple):
+    """A baseline, which flies the policy's episodes."""
+
+    pilot: Pilot
+    episodes: int | None = None  # at most, for one that is slow
+
+
+class Sortie(Task[Episode[Course], State[Progress]]):
+    """A subclass says how an episode begins, what the pilot is told, and how each step is judged."""
+
+    differentiable: ClassVar[bool] = True
+    settings: ClassVar[type[Settings]] = CraftSettings
+    flown_by: ClassVar[type[Guidance]]  # the interfaces that can read its briefs
+
+    interface: Guidance
+    craft: Craft
+
+    @classmethod
+    def of(cls, airframe: Airframe, interface: Guidance, settings: Any, flown: Airframe | None = None) -> Self:
+        craft = Craft.of(airframe, settings, flown)
+        return as_arrays(cls(interface, craft, **cls.own_fields(airframe, settings)))
+
+    @classmethod
+    @abstractmethod
+    def own_fields(cls, airframe: Airframe, settings: Any) -> dict[str, Any]:
+        """The subclass's, from the recipe."""
+
+    @abstractmethod
+    def begin(self, dice: Dice) -> tuple[Course, Progress, Body]: ...
+
+    @abstractmethod
+    def brief(self, world: World[Episode[Course], State[Progress]], estimate: Estimate, noise: Array) -> Any:
+        """All that the pilot is told beside the estimate. It has `sensor_noise` standard normal numbers."""
+
+    @abstractmethod
+    def judge(
+        self, world: World[Episode[Course], State[Progress]], after: State[Progress], action: Array, noise: Array
+    ) -> tuple[Progress, Outcome]:
+        """Of the step from `world` to `after`. The metrics of an episode's last step are its score."""
+
+    @property
+    def sensor_noise(self) -> int:
+        return 0
+
+    def sense(self, world: World[Episode[Course], State[Progress]], noise: Array) -> tuple[Estimate, Any]:
+        """The pilot's inputs."""
+        estimate = self.craft.estimate(world.state.motion, noise)
+        return estimate, self.brief(world, estimate, noise[self.craft.noise_size :])
+
+    def privileged(self, world: World[Episode[Course], State[Progress]], observation: Array) -> Array:
+        """What a critic or a teacher sees."""
+        return observation
+
+    def rivals(self, airframe: Airframe) -> dict[str, Rival]:
+        """The classical methods, the strongest first."""
+        return {}
+
+    def flown(self, pilot: Pilot) -> Self:
+        """This task for another pilot."""
+        assert isinstance(pilot.interface, Guidance)
+        return replace(self, interface=as_arrays(pilot.interface))
+
+    @property
+    def actions(self) -> Actions:
+        return Actions(self.interface.action_size)
+
+    @property
+    def noise_size(self) -> int:
+        return self.craft.noise_size + self.sensor_noise
+
+    def policy(self, rng: np.random.Generator) -> Policy:
+        return self.interface.policy(rng)
+
+    def tuned(self, tuning: Array) -> Self:
+        return replace(self, interface=self.interface.tuned(tuning))
+
+    def for_training(self) -> Self:
+        return replace(self, craft=self.craft.for_training())
+
+    def time(self, state: State[Progress]) -> Scalar:
+        return state.steps * self.craft.dt
+
+    def reset(self, key: Array) -> World[Episode[Course], State[Progress]]:
+        dice, memory = Dice(key), self.interface.reset()
+        build, (course, progress, body) = self.craft.draw(dice), self.begin(dice)
+        motion = self.craft.start(build, body, self.interface.coast(memory)[1], dice)
+        return World(Episode(build, course), State(0.0, motion, memory, progress))
+
+    def observe(self, world: World[Episode[Course], State[Progress]], noise: Array) -> View:
+        observation, context = self.interface.observe(world.state.memory, *self.sense(world, noise))
+        privileged = self.privileged(world, observation)
+        return View({"actor": observation, "critic": privileged, "teacher": privileged}, context)
+
+    def step(
+        self, world: World[Episode[Course], State[Progress]], context: Any, action: Array, noise: Array
+    ) -> tuple[State[Progress], Outcome]:
+        (episode, state), (memory, order) = world, self.interface.act(context, action)
+        after = State(
+            state.steps + 1, self.craft.fly(episode.build, state.motion, order, noise), memory, state.progress
+        )
+        progress, outcome = self.judge(world, after, action, noise[self.craft.noise_size :])
+        return after._replace(progress=progress), outcome
