@@ -201,10 +201,11 @@ class Craft(eqx.Module):
             rotor.motor.thrust(u) for rotor, u in zip(vehicle.rotors, controller.actuators.hover, strict=True)
         )
         slower = vehicle.rotors[0].motor.rise.time / self.vehicle.rotors[0].motor.rise.time
-        blend = -jnp.expm1(-dt * controller.gains.spool / jnp.nan_to_num(slower, nan=1.0))
+        lag = jnp.nan_to_num(slower, nan=1.0) / controller.gains.spool + vehicle.latency + vehicle.dt / 2
+        blend = -jnp.expm1(-dt / lag)
         body, thrust, twist = motion.model
         for index in range(self.sketch_steps):
-            arrived = _in_force(motion.order, order, index + 1 - (self.latency + vehicle.latency) / dt)
+            arrived = _in_force(motion.order, order, index + 1 - self.latency / dt)
             wanted = self.autopilot.turning(arrived, body.attitude)
             harder = (wanted.thrust - thrust) * blend
             quicker = (controller.within_torque(self.autopilot.twist(wanted.rates, body.rates, twist)) - twist) * blend
