@@ -45,7 +45,7 @@ def test_the_flight_controller_follows_rates_and_the_sketch_follows_it(craft):
     assert np.allclose([rate[-1] for rate in full.rates], list(order.rates), atol=0.5)
     assert abs(full.rates.x[0]) < 0.05  # the order is still on its way
     assert np.abs((full.rates - sketch.rates).norm()).max() < 1.0
-    assert (full.position - sketch.position).norm()[-1] < 0.1 * full.position.norm()[-1]
+    assert (full.position - sketch.position).norm()[-1] < 0.05
 
 
 def test_the_flight_controller_leans_along_a_force_and_turns_to_a_heading(craft):

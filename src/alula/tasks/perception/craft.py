@@ -64,7 +64,8 @@ class Build(NamedTuple):
 class Sketch(NamedTuple):
     body: Body
     thrust: Scalar  # m/s², as ordered
-    twist: Vec  # rad/s²
+    twist: Vec  # rad/s², the same
+    observed: Vec  # rad/s² that the flight controller puts down to disturbances
 
 
 class Full(NamedTuple):
@@ -146,7 +147,7 @@ class Craft(eqx.Module):
     def start(self, build: Build, body: Body, order: Order, dice: Dice) -> Motion:
         """With the rotors as in hover, and under `order`."""
         controller, pack = self.autopilot.controller, build.vehicle.battery
-        hover, model = controller.actuators.hovering(), Sketch(body, GRAVITY, ZERO)
+        hover, model = controller.actuators.hovering(), Sketch(body, GRAVITY, ZERO, ZERO)
         charge = pack.at(dice.uniform(0.3, 1.0), pack.rotor_current * len(hover.throttle)) if pack else None
         flight = Flight(body, hover.throttle, tuple(Joint(angle, 0.0) for angle in hover.joints), charge)
         return Motion(
@@ -196,29 +197,30 @@ class Craft(eqx.Module):
 
     def _sketch(self, vehicle: Vehicle, motion: Motion, order: Order, wind: Vec | None) -> Sketch:
         assert not isinstance(order, Command)
-        controller, dt, count = self.autopilot.controller, self.dt / self.sketch_steps, len(vehicle.rotors)
-        hovering = total(
-            rotor.motor.thrust(u) for rotor, u in zip(vehicle.rotors, controller.actuators.hover, strict=True)
-        )
-        slower = vehicle.rotors[0].motor.rise.time / self.vehicle.rotors[0].motor.rise.time
-        lag = jnp.nan_to_num(slower, nan=1.0) / controller.gains.spool + vehicle.latency + vehicle.dt / 2
-        blend = -jnp.expm1(-dt / lag)
-        body, thrust, twist = motion.model
+        controller, dt, rotors = self.autopilot.controller, self.dt / self.sketch_steps, vehicle.rotors
+        pairs, gains = zip(rotors, controller.actuators.hover, strict=True), controller.gains
+        hovering = total(rotor.wrench(rotor.direction(None), rotor.motor.thrust(spool)) for rotor, spool in pairs)
+        slower = jnp.nan_to_num(rotors[0].motor.rise.time / self.vehicle.rotors[0].motor.rise.time, nan=1.0)
+        blend = -jnp.expm1(-dt / (slower / gains.spool + vehicle.latency + vehicle.dt / 2))
+        watchful = Vec(gains.tilt_observer, gains.tilt_observer, gains.yaw_observer) * dt
+        body, thrust, twist, observed = motion.model
         for index in range(self.sketch_steps):
-            arrived = _in_force(motion.order, order, index + 1 - self.latency / dt)
-            wanted = self.autopilot.turning(arrived, body.attitude)
-            harder = (wanted.thrust - thrust) * blend
-            quicker = (controller.within_torque(self.autopilot.twist(wanted.rates, body.rates, twist)) - twist) * blend
-            wrench = Wrench(ZERO.raised((thrust + harder / 2) * hovering / GRAVITY), ZERO)
+            wanted = self.autopilot.turning(
+                _in_force(motion.order, order, index + 1 - self.latency / dt), body.attitude
+            )
+            asked = controller.within_torque(
+                self.autopilot.twist(wanted.rates, body.rates, twist + observed) - observed
+            )
+            harder, quicker = (wanted.thrust - thrust) * blend, (asked - twist) * blend
+            load, made = (thrust + harder / 2) / GRAVITY, twist + quicker * 0.5
+            wrench = Wrench(hovering.force * load, hovering.torque * load + self.vehicle.inertia.tensor @ made)
             if vehicle.aero:
                 airspeed = body.attitude.unrotate(body.velocity - wind if wind else body.velocity)
-                discs = [(UP, jnp.sqrt(thrust / GRAVITY + 1e-4))] * count
-                wrench = vehicle.aero.add_to(wrench, airspeed, body.rates, discs)
-            cancelling = body.rates.cross(vehicle.inertia.tensor @ body.rates)  # as the rate loop comes to do
-            torque = self.vehicle.inertia.tensor @ (twist + quicker * 0.5) + cancelling
-            body = move(body, vehicle.inertia, Wrench(wrench.force, torque), dt)
+                wrench = vehicle.aero.add_to(wrench, airspeed, body.rates, [(UP, jnp.sqrt(load + 1e-4))] * len(rotors))
+            rates, body = body.rates, move(body, vehicle.inertia, wrench, dt)
+            observed += ((body.rates - rates) * (1 / dt) - made - observed) * watchful
             thrust, twist = thrust + harder, twist + quicker
-        return Sketch(body, thrust, twist)
+        return Sketch(body, thrust, twist, observed)
 
 
 def _in_force(old: Any, new: Any, share: Scalar) -> Any:
