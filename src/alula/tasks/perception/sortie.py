@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
@@ -98,6 +99,14 @@ class Sortie(Task[Episode[Course], State[Progress]]):
         """The classical methods, the strongest first."""
         return {}
 
+    def ablations(self) -> dict[str, Sortie]:
+        """Changed tasks on which the policy itself is scored, to show what a part is worth."""
+        return {}
+
+    def ideals(self, airframe: Airframe) -> dict[str, dict[str, float]]:
+        """Some of the metrics, as they would be at best; worked out on the host."""
+        return {}
+
     def flown(self, pilot: Pilot) -> Self:
         """This task for another pilot."""
         assert isinstance(pilot.interface, Guidance)
@@ -124,8 +133,13 @@ class Sortie(Task[Episode[Course], State[Progress]]):
         return state.steps * self.craft.dt
 
     def reset(self, key: Array) -> World[Episode[Course], State[Progress]]:
+        return self.launch(key, self.begin)
+
+    def launch(
+        self, key: Array, begin: Callable[[Dice], tuple[Course, Progress, Body]]
+    ) -> World[Episode[Course], State[Progress]]:
         dice, memory = Dice(key), self.interface.reset()
-        build, (course, progress, body) = self.craft.draw(dice), self.begin(dice)
+        build, (course, progress, body) = self.craft.draw(dice), begin(dice)
         motion = self.craft.start(build, body, self.interface.coast(memory)[1], dice)
         return World(Episode(build, course), State(0.0, motion, memory, progress))
 
