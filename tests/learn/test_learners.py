@@ -1,7 +1,14 @@
+from dataclasses import replace
+from pathlib import Path
+
 import jax.numpy as jnp
 import pytest
 
 from alula import InputError
+from alula.learn.advised import Advised
+from alula.learn.distill import Distill
+from alula.runs.preparing import prepare
+from alula.runs.resolving import resolve
 
 slow = pytest.mark.slow
 
@@ -84,6 +91,25 @@ def test_a_privileged_teacher_teaches_a_student_to_remember(tiny, settings):
     assert metrics(teacher)["success"] == metrics(student)["success"] == 1
 
 
+@slow
+def test_a_privileged_teacher_can_be_trained_first(tiny):
+    assert metrics(tiny("Recall", "distill", teacher="privileged", memory=8))["success"] == 1
+
+
+@pytest.mark.parametrize("needs", [False, True])
+def test_a_learner_gets_the_baseline_as_a_teacher_only_if_it_needs_one(needs):
+    class Own(Distill):
+        needs_teacher = needs
+
+        @staticmethod
+        def objection(task, policy):
+            return None
+
+    recipe = resolve(f"{Path(__file__).with_name('tiny.py')}:Fuse", algo="distill")
+    recipe = replace(recipe, choices=recipe.choices | {"learner": replace(recipe.learner, kind=Own)})
+    assert isinstance(prepare(recipe, recipe.build_task(), False)[0].task, Advised) == needs
+
+
 def test_any_learner_starts_from_an_earlier_policy(tiny):
     first = tiny("Aim", "apg")
     for algo in ("ppo", "sac", "td3"):
@@ -101,6 +127,7 @@ def test_any_learner_starts_from_an_earlier_policy(tiny):
         ("Mixed", "apg", {}, "use --algo ppo$"),
         ("Recall", "td3", {"memory": 4}, "memory; for Recall, use --algo apg or ppo$"),
         ("Aim", "distill", {}, "needs a teacher"),
+        ("Aim", "distill", {"teacher": "privileged"}, "no 'teacher' observations"),
         ("Aim", "ppo", {"privileged": True}, "no 'teacher' observations"),
         ("Aim", "ppo", {"minibatches": 3}, "must divide"),
     ],

@@ -153,3 +153,35 @@ class Diverges(Aim):
 class OwnNetwork(Fuse):
     def policy(self, rng):
         return Policy(eqx.nn.MLP(1, 1, 4, 1, key=jax.random.key(0)))
+
+
+class Tightrope(Tiny):
+    """Forty steps, each of which must lean against a gust that is shown. Only the last pays.
+
+    With `broken`, a second rope has a break halfway along that nothing crosses.
+    """
+
+    broken: bool = False
+
+    @property
+    def goals(self):
+        return 1 + self.broken
+
+    def reset(self, key):
+        return self.reset_near(key, 0, 1.0)
+
+    def reset_near(self, key, goal, remoteness):
+        gusts = jnp.sign(jax.random.normal(key, (41,)))
+        return World((gusts, jnp.asarray(goal)), jnp.ceil(40 * remoteness).astype(int))
+
+    def observe(self, world, noise):
+        return View({"actor": world.episode[0][world.state][None]})
+
+    def step(self, world, context, action, noise):
+        (gusts, rope), left = world
+        falls = (self.lean(action) * gusts[left] >= 0) | ((rope == 1) & (left == 21))
+        across = ~falls & (left <= 1)
+        return left - 1, Outcome({"across": across}, falls | across, False, {"success": across})
+
+    def baselines(self):
+        return {"walker": Policy(lambda gust: jnp.concatenate([gust, -gust]) if self.discrete else -gust)}

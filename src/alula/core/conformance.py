@@ -36,6 +36,10 @@ def require_protocol(task: Task, needs_success: bool = False) -> None:
     def trace() -> None:
         noise, world = jnp.zeros(task.noise_size), task.reset(jnp.zeros(2, jnp.uint32))
         require(isinstance(world, World), "reset must return a World(episode, state)")
+        if task.goals:
+            require(type(task).reset_near is not Task.reset_near, "a task with goals must have reset_near")
+            near = task.reset_near(jnp.zeros(2, jnp.uint32), jnp.zeros((), int), jnp.zeros(()))
+            require(_types(near) == _types(world), "reset_near must return a World of the same types as reset's")
         require("key<" not in str(_types(world)), "keep a key in a world as jax.random.key_data(key)")
         world = jax.tree.map(jnp.asarray, world)
         state, outcome = task.step(world, observed(world, noise).context, jnp.zeros(actions.size), noise)
@@ -45,7 +49,7 @@ def require_protocol(task: Task, needs_success: bool = False) -> None:
             require(jnp.ndim(value) == 0, f"outcome{jax.tree_util.keystr(path)} must be one number")
         metrics = set(outcome.metrics or ())
         require(not metrics & RESERVED, f"rename the metric {', '.join(metrics & RESERVED)}: Alula has its own")
-        require("success" in metrics or not needs_success, "check.success needs a metric called 'success'")
+        require("success" in metrics or not needs_success, "check.success and curricula need a metric called 'success'")
         before, after = _types(world.state), _types(state)
         require(before == after, f"step must keep the state's types and shapes, but turns {before} into {after}")
 

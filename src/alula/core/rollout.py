@@ -66,5 +66,9 @@ def rollout(
         return (Packed.of(after, hidden.shape[-1]), hidden), recorded
 
     # Recomputing a step for its gradient is much faster than storing its thousands of intermediates.
-    carry, records = lax.scan(jax.checkpoint(advance, prevent_cse=False), (worlds.state, worlds.hidden), noise)
+    # What a task names "seen", such as an image, costs more to make again than to keep.
+    kept = jax.checkpoint_policies.save_only_these_names("seen")
+    carry, records = lax.scan(
+        jax.checkpoint(advance, prevent_cse=False, policy=kept), (worlds.state, worlds.hidden), noise
+    )
     return Worlds(worlds.episode, *carry), records

@@ -144,6 +144,15 @@ class Task(eqx.Module, Generic[Episode, State]):
         """Classical methods to score beside the policy, the strongest first."""
         return {}
 
+    @property
+    def goals(self) -> int:
+        """How many `reset_near` knows. A reverse curriculum needs at least one, and follows each apart."""
+        return 0
+
+    def reset_near(self, key: Array, goal: Array, remoteness: Array) -> World[Episode, State]:
+        """As `reset`, but on the way to a goal: all but there at a `remoteness` of 0, and at a real start at 1."""
+        raise NotImplementedError
+
     def tuned(self, tuning: Array) -> Self:
         """This task with a policy's tuning in place."""
         return self

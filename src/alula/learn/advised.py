@@ -1,40 +1,38 @@
 """A task whose views carry a teacher policy's advice."""
 
-from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
 
 from alula.core.policy import Policy
-from alula.core.task import Actions, Outcome, Task, View, World
+from alula.core.task import Outcome, View, World
+from alula.learn.wrapped import Wrapped
+
+CLOSE = 0.1  # errors beyond this count by their size, so that rare large ones do not drown the many small
 
 
-class Advised(Task):
+def miss(errors: Array) -> Array:
+    """The cost of an action that is this far from the advice: the length along the first axis, rounded near zero."""
+    return jnp.sqrt(jnp.square(errors).sum(0) + CLOSE**2) - CLOSE
+
+
+class Advised(Wrapped):
     """The teacher has the task's actions, and may see more than the student. Its memory rides beside the state."""
 
-    guards_itself: ClassVar[bool] = True
-
-    task: Task
     teacher: Policy
 
     @property
-    def differentiable(self) -> bool:  # type: ignore[override]
-        return self.task.differentiable
-
-    @property
-    def actions(self) -> Actions:
-        return self.task.actions
-
-    @property
-    def noise_size(self) -> int:
-        return self.task.noise_size
-
-    def tuned(self, tuning: Array) -> Self:
-        return replace(self, task=self.task.tuned(tuning))
+    def goals(self) -> int:
+        return self.task.goals
 
     def reset(self, key: Array) -> World:
-        episode, state = self.task.reset(key)
+        return self._joined(*self.task.reset(key))
+
+    def reset_near(self, key: Array, goal: Array, remoteness: Array) -> World:
+        return self._joined(*self.task.reset_near(key, goal, remoteness))
+
+    def _joined(self, episode: Any, state: Any) -> World:
         return World(episode, (state, self.fresh_memory(episode)))
 
     def observe(self, world: World, noise: Array) -> View:

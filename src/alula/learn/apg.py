@@ -22,8 +22,8 @@ from alula.core.spatial import at_least, finite, select
 from alula.core.task import Outcome, Task, View, World
 from alula.learn import team
 from alula.learn.adam import Adam
+from alula.learn.advised import miss
 from alula.learn.critic import lambda_returns
-from alula.learn.distill import CLOSE
 from alula.learn.experience import Sight, critic_inputs, look, rescaled, summarize
 from alula.learn.guards import Guarded, finite_gradient, limit_gradient
 from alula.learn.learner import Figures, Learner, LearnerSettings, Learning
@@ -44,7 +44,7 @@ class ApgSettings(LearnerSettings):
     discount: float = Field(0.99, gt=0, lt=1)
     """Per step, with a critic."""
     teacher: str | None = None
-    """A run, or a baseline's name, whose actions are copied at first."""
+    """A run, a baseline's name or 'privileged', whose actions are copied at first."""
     imitation: float = Field(3.0, ge=0)
     """The weight, at the start, of the distance from the teacher's action. It falls to zero halfway through."""
 
@@ -63,6 +63,7 @@ class Own(NamedTuple):
 class Apg(Learner):
     defaults: ClassVar[ApgSettings] = ApgSettings(updates=150, horizon=100, learning_rate=7e-3)
     on_gpu: ClassVar[dict[str, Any]] = {"worlds": 1024}
+    needs_actions: ClassVar[bool] = False
 
     settings: ApgSettings
 
@@ -90,8 +91,8 @@ class Apg(Learner):
             if settings.teacher and view.advice is not None:
                 # The teacher's actions are a target, not something to bend by flying elsewhere.
                 seen, advice = lax.stop_gradient((finite(view.observations[policy.sees]), finite(view.advice)))
-                miss = jnp.sqrt(jnp.square(current(hidden, seen)[1] - advice).sum() + CLOSE**2) - CLOSE
-                outcome = outcome._replace(rewards=outcome.rewards | {"imitation": -imitation * miss})
+                cost = imitation * miss(current(hidden, seen)[1] - advice)
+                outcome = outcome._replace(rewards=outcome.rewards | {"imitation": -cost})
             return outcome, Sight.of(policy, view, hidden) if critic or policy.scaling else None
 
         def loss(weights: tuple[Any, Array]) -> tuple[Array, tuple[Any, ...]]:

@@ -15,18 +15,18 @@ from alula.core.policy import Policy
 from alula.core.task import Task
 from alula.learn import team
 from alula.learn.adam import ADAM
+from alula.learn.advised import miss
 from alula.learn.distribution import Distribution, pick
 from alula.learn.experience import Episodes, Sight, Steps, gather, rescaled
 from alula.learn.learner import Figures, Learner, Learning
 from alula.learn.minibatches import MinibatchSettings, each_step, outputs_over, sweep
 
 HANDOVER = 0.25  # share of the training over which the student takes over
-CLOSE = 0.1  # errors beyond this count by their size, so that rare large ones do not drown the many small
 
 
 class DistillSettings(MinibatchSettings):
     teacher: str | None = None
-    """A run, or a baseline's name. By default the task's own advice, or else its first baseline."""
+    """A run, a baseline's name, or 'privileged' to train one first. By default the task's advice or first baseline."""
     online: bool = True
     """The student takes over, and is corrected where its own actions lead. Otherwise it is behaviour cloning."""
     spread: float = Field(0.05, ge=0, le=2)
@@ -36,6 +36,7 @@ class DistillSettings(MinibatchSettings):
 class Distill(Learner):
     defaults: ClassVar[DistillSettings] = DistillSettings(updates=300)
     on_gpu: ClassVar[dict[str, Any]] = {"worlds": 4096}
+    needs_teacher: ClassVar[bool] = True
 
     settings: DistillSettings
 
@@ -62,14 +63,14 @@ class Distill(Learner):
             action = jnp.where(own_turn, actions.best(outputs, sight.mask), sight.advice)
             return actions.clipped(action + jnp.pad(settings.spread * normals[:count], (0, len(actions.choices)))), None
 
-        def miss(outputs: Array, mask: Array | None, advice: Array) -> Array:
+        def error(outputs: Array, mask: Array | None, advice: Array) -> Array:
             means, _, choices = Distribution.of(actions, outputs, mask, jnp.zeros(count))
-            distance = (jnp.sqrt((means - advice[:count]) ** 2 + CLOSE**2) - CLOSE).sum()
+            distance = miss((means - advice[:count])[None]).sum()  # of each action apart
             return distance - sum(pick(choice, advice[count + which]) for which, choice in enumerate(choices))
 
         def loss(network: Any, part: Steps) -> Array:
             outputs = outputs_over(replace(policy, network=network), part)
-            return jnp.where(part.live, each_step(miss)(outputs, part.sight.mask, part.sight.advice), 0.0).mean()
+            return jnp.where(part.live, each_step(error)(outputs, part.sight.mask, part.sight.advice), 0.0).mean()
 
         def improve(carry: tuple[Any, Any], part: Steps) -> tuple[tuple[Any, Any], Array]:
             value, gradient = jax.value_and_grad(loss)(carry[0], part)

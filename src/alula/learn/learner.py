@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from alula.core.policy import Policy
 from alula.core.settings import Settings
@@ -19,6 +19,28 @@ MOST_STEPS = 16_000_000  # in a window, all of which is kept: several GB
 Common = TypeVar("Common")
 Own = TypeVar("Own")
 Figures = dict[str, Array]
+
+
+class Curriculum(Settings):
+    """`true` stands for its defaults, and `false` for none."""
+
+    on: bool = True
+    target: float = Field(0.5, gt=0, lt=1)
+    """The share of episodes that must succeed for the starts to move outward."""
+    pace: float = Field(0.05, gt=0, le=1)
+    """How far they move in an update, as a share of the whole way, times the success beyond the target."""
+
+    def __bool__(self) -> bool:
+        return self.on
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_flag(cls, given: Any) -> Any:
+        return {"on": given} if isinstance(given, bool) else given
+
+    @model_serializer(mode="wrap")
+    def _or_flag(self, table: SerializerFunctionWrapHandler) -> Any:
+        return self.on and table(self)
 
 
 class LearnerSettings(Settings):
@@ -36,6 +58,8 @@ class LearnerSettings(Settings):
     """An earlier run, from whose policy to begin."""
     privileged: bool = False
     """The policy reads the task's 'teacher' observations. It can teach, but not be exported."""
+    curriculum: Curriculum | None = None
+    """Episodes start next to the task's goals, and further out as they succeed."""
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
@@ -85,6 +109,8 @@ class Learner(eqx.Module):
 
     defaults: ClassVar[LearnerSettings] = LearnerSettings()
     on_gpu: ClassVar[dict[str, Any]] = {}  # the defaults that differ there
+    needs_teacher: ClassVar[bool] = False  # so it gets the task's baseline, if its `teacher` setting names none
+    needs_actions: ClassVar[bool] = True  # it cannot learn a policy's tuning alone
 
     task: Task
     settings: Any

@@ -124,6 +124,14 @@ class OffPolicy(Learner):
         return Learning(policy, (common, units), (episodes, replay)), figures
 
 
+class ActorCritic(OffPolicy):
+    """Its policy climbs the slope of a critic's value, which a choice does not have."""
+
+    @staticmethod
+    def objection(task: Task, policy: Policy) -> str | None:
+        return "needs continuous actions" if task.actions.choices else OffPolicy.objection(task, policy)
+
+
 def outputs_for(policy: Policy, observations: Array) -> Array:
     """For a batch, of a policy without memory."""
     return jax.vmap(lambda observation: policy(jnp.zeros(0), observation)[1], -1, -1)(observations)

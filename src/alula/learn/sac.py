@@ -13,11 +13,10 @@ from jax import Array, lax
 from pydantic import Field
 
 from alula.core.policy import Policy
-from alula.core.task import Task
 from alula.learn import team
 from alula.learn.adam import ADAM
 from alula.learn.experience import Sight
-from alula.learn.offpolicy import Batch, OffPolicy, ReplaySettings, outputs_for
+from alula.learn.offpolicy import ActorCritic, Batch, ReplaySettings, outputs_for
 from alula.learn.qcritics import QCritics, values
 from alula.learn.replay import Transition
 from alula.networks.mlp import MLP
@@ -44,14 +43,10 @@ class Common(NamedTuple):
     moments: Any
 
 
-class Sac(OffPolicy):
+class Sac(ActorCritic):
     defaults: ClassVar[SacSettings] = SacSettings(updates=200)
 
     settings: SacSettings
-
-    @staticmethod
-    def objection(task: Task, policy: Policy) -> str | None:
-        return "needs continuous actions" if task.actions.choices else OffPolicy.objection(task, policy)
 
     def prepare(self, policy: Policy, inputs: int, rng: np.random.Generator) -> Common:
         actions = self.task.actions.continuous

@@ -11,10 +11,9 @@ from jax import Array, lax
 from pydantic import Field
 
 from alula.core.policy import Policy
-from alula.core.task import Task
 from alula.learn.adam import ADAM
 from alula.learn.experience import Sight
-from alula.learn.offpolicy import Batch, OffPolicy, ReplaySettings, outputs_for
+from alula.learn.offpolicy import ActorCritic, Batch, ReplaySettings, outputs_for
 from alula.learn.qcritics import QCritics, values
 
 MOST_SMOOTHING = 2.5  # standard deviations
@@ -37,14 +36,10 @@ class Common(NamedTuple):
     moments: Any
 
 
-class Td3(OffPolicy):
+class Td3(ActorCritic):
     defaults: ClassVar[Td3Settings] = Td3Settings(updates=200)
 
     settings: Td3Settings
-
-    @staticmethod
-    def objection(task: Task, policy: Policy) -> str | None:
-        return "needs continuous actions" if task.actions.choices else OffPolicy.objection(task, policy)
 
     def prepare(self, policy: Policy, inputs: int, rng: np.random.Generator) -> Common:
         critics = QCritics.of(1 if self.settings.ddpg else 2, inputs + self.task.actions.continuous, self.settings, rng)

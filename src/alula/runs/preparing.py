@@ -1,36 +1,46 @@
 """From a recipe to a learner and its first policies, or to the reason why they do not fit together."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from alula.core import cluster
 from alula.core.conformance import require_protocol
 from alula.core.episodes import blank_view, observation_sizes
 from alula.core.errors import InputError, suggest
 from alula.core.policy import Policy
-from alula.core.settings import read_toml
+from alula.core.settings import Settings, read_toml
 from alula.core.task import Task
 from alula.learn.advised import Advised
-from alula.learn.apg import Apg
-from alula.learn.distill import Distill
+from alula.learn.curriculum import Reversed
+from alula.learn.engine import Engine
 from alula.learn.learner import Learner
 from alula.pilots.pilot import Pilot
 from alula.pilots.safety import bare
 from alula.runs.baselines import geometric_pilot
-from alula.runs.recipe import Recipe
+from alula.runs.recipe import Choice, Recipe
 from alula.runs.registry import LEARNERS
+from alula.runs.resolving import changed
 from alula.runs.run import find_run, load
 from alula.store.arrays import read_policy
+from alula.store.checkpoint import one_seed
 from alula.store.folder import POLICY, RECIPE
 from alula.tasks.control.instructed import Instructed
 from alula.tasks.control.pose import Pose
 
+PRIVILEGED = "privileged"  # as a teacher: one that is trained first, on the task's "teacher" observations
 
-def prepare(recipe: Recipe, task: Task, trust: bool) -> tuple[Learner, list[Policy]]:
+
+def prepare(
+    recipe: Recipe, built: Task, trust: bool, progress: Callable[[str, float], None] = lambda stage, done: None
+) -> tuple[Learner, list[Policy]]:
     """There is a policy for each seed."""
-    settings, task = recipe.learner.settings, task.for_training()
+    kind, settings, task = recipe.learner.kind, recipe.learner.settings, built.for_training()
     if recipe.has_own_code:
-        require_protocol(task, needs_success=not recipe.controls and recipe.check.success > 0)
+        require_protocol(task, bool(settings.curriculum or (not recipe.controls and recipe.check.success > 0)))
+    if settings.curriculum and not task.goals:
+        raise InputError(f"learner.curriculum: {recipe.task.label} has no `goals` and `reset_near` to start from")
     if recipe.task.source and isinstance(task, Pose) and not task.sees_only_what_is_on_board():
         raise InputError(
             f"{recipe.task.label}.observe changes the 'actor' observation, with what the vehicle may not have on "
@@ -39,20 +49,40 @@ def prepare(recipe: Recipe, task: Task, trust: bool) -> tuple[Learner, list[Poli
     policies = [each.build_policy(task) for each in recipe.each_seed()]
     if settings.start:
         policies = [_earlier_policy(recipe, policies[0])] * recipe.seeds
-    if issubclass(recipe.learner.kind, Distill) or getattr(settings, "teacher", None):
-        task, tuning = _taught(recipe, task, settings.teacher, trust)
+    if (name := getattr(settings, "teacher", None)) or kind.needs_teacher:
+        if name == PRIVILEGED:
+            teacher = _privileged_policy(recipe, built, progress)
+            task, tuning = Advised(task, teacher), teacher.tuning
+        else:
+            task, tuning = _taught(recipe, task, name, trust)
         if tuning is not None and tuning.shape == policies[0].tuning.shape:
             policies = [replace(policy, tuning=tuning) for policy in policies]
-    if not task.actions.size and not issubclass(recipe.learner.kind, Apg):
-        raise InputError(
-            f"{recipe.learner.label} needs actions to learn, and here there are only gains; use --algo apg"
-        )
-    if objection := recipe.learner.kind.objection(task, policies[0]):
-        others = [name for name, kind in LEARNERS.items() if not kind.objection(task, policies[0])]
-        raise InputError(
-            f"{recipe.learner.label} {objection}; for {recipe.task.label}, use --algo {' or '.join(others)}"
-        )
-    return recipe.learner.kind(task, settings), policies
+
+    def objection(kind: type[Learner]) -> str | None:
+        if kind.needs_actions and not task.actions.size:
+            return "needs actions to learn, and here there are only gains"
+        return kind.objection(task, policies[0])
+
+    if reason := objection(kind):
+        others = " or ".join(name for name, other in LEARNERS.items() if not objection(other))
+        raise InputError(f"{recipe.learner.label} {reason}; for {recipe.task.label}, use --algo {others}")
+    return Reversed.around(kind, task, settings) if settings.curriculum else kind(task, settings), policies
+
+
+def _privileged_policy(recipe: Recipe, task: Task, progress: Callable[[str, float], None]) -> Policy:
+    """What `--set privileged=true` would train, with the first seed and the learner's defaults."""
+    if "teacher" not in observation_sizes(task):
+        raise InputError(f"learner.teacher: {recipe.task.label} has no 'teacher' observations for a privileged one")
+    name = "apg" if task.differentiable and not task.actions.choices else "ppo"
+    choices = recipe.choices | {"learner": Choice(name, LEARNERS[name], Settings())}
+    recipe = changed(replace(recipe, seeds=1, choices=choices), {"learner.privileged": True})
+    engine = Engine(*prepare(recipe, task, trust=False), [recipe.seed])
+    learning = engine.place(engine.first)
+    for index in range(engine.updates):
+        learning, figures = engine.update(learning, index)
+        cluster.fetch(figures)  # or updates would queue up ahead of the progress and of Ctrl-C
+        progress("Training the teacher", (index + 1) / engine.updates)
+    return one_seed(cluster.fetch(learning.policy), 0)
 
 
 def _earlier_policy(recipe: Recipe, like: Policy) -> Policy:
