@@ -23,7 +23,7 @@ class Dice:
 
     def __init__(self, key: Array) -> None:
         self._keys = jax.random.key_data(key)[None]
-        self._dealt = 0
+        self._dealt = self._arrays = 0
 
     def uniform(self, low: Scalar = -1.0, high: Scalar = 1.0) -> Array:
         block, index = divmod(self._dealt, self.BLOCK)
@@ -31,6 +31,11 @@ class Dice:
             self._block = noise.uniform(noise.fold(self._keys, block), self.BLOCK)[:, 0]
         self._dealt += 1
         return low + (high - low) * self._block[index]
+
+    def uniforms(self, count: int) -> Array:
+        """So many at once, from 0 to 1."""
+        self._arrays += 1
+        return noise.uniform(noise.fold(self._keys, 2**31 + self._arrays), count)[:, 0]
 
     def normal(self) -> Array:
         return 2**0.5 * jax.lax.erf_inv(self.uniform() * (1 - 1e-6))

@@ -1,6 +1,7 @@
 """Typed settings, read from users' TOML files with errors that name the field and the fix."""
 
 import tomllib
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
@@ -21,6 +22,13 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
     )
+
+    @classmethod
+    def field(cls, name: str, default: Any) -> Any:
+        """For a subclass to give this field another default, with the same limits and description."""
+        field = cls.model_fields[name]
+        limits = {key: value for limit in field.metadata for key, value in asdict(limit).items()}
+        return Field(default, description=field.description, **limits)
 
     @classmethod
     def parse(cls, table: Any, source: str, within: tuple[str, ...] = ()) -> Self:
