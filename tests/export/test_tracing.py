@@ -41,11 +41,50 @@ FUNCTIONS = {
         lax.cond(x[0] > 0, jnp.sin, jnp.cos, x),
         lax.switch((3 * x[1]).astype(int), [jnp.sin, jnp.cos, jnp.exp], x[:2]),
     ],
+    "order": lambda x: [
+        jnp.sort(x),
+        jnp.argsort(x.round()),
+        x.argmin(),
+        image(x).argmax(1),
+        *lax.top_k(x.round() + 2, 3),
+    ],
+    "lookups": lambda x: [
+        x[x.argmax()],
+        jnp.take(x, cells(x), fill_value=7.0),
+        image(x)[cells(x) // 3, 2:5],
+        lax.dynamic_slice(image(x), cells(x)[:2], (2, 3)),
+        cells(x) % 4,
+    ],
+    "scatters": lambda x: [
+        jnp.ones(5).at[cells(image(x))].min(image(x), mode="clip"),
+        x.at[cells(x)].add(x),
+        image(x).at[x.argmin()].set(x),
+        lax.dynamic_update_slice(x, x[:3], cells(x)[:1]),
+    ],
+    "images": lambda x: [
+        jnp.where((image(x) > 0) & (image(x) < 0.3), image(x), x[0]).sum(1),
+        (image(x) > 0.7).any(),
+        image(x) @ MATRIX[:, :3],
+        image(x) @ image(x).T,
+        lax.reduce_window(image(x), np.inf, lax.min, (2, 3), (2, 2), "SAME"),
+        lax.conv_general_dilated(
+            image(x).reshape(1, 2, 4, 13), MATRIX[:4, :6].reshape(4, 1, 2, 3), (1, 2), "SAME", feature_group_count=2
+        ),
+    ],
     "loops": lambda x: [
         lax.fori_loop(0, 3, lambda index, total: total * x[0] + x[index], 1.0),
         *lax.scan(lambda kept, value: (kept * x[1] + value, kept), 0.0, x, reverse=True),
     ],
 }
+
+
+def image(x):
+    return jnp.outer(x[:8], x)
+
+
+def cells(x):
+    """Indices, some of them out of range."""
+    return (20 * x).astype(int)
 
 
 def everything(x):
@@ -81,22 +120,21 @@ def test_common_functions_are_translated(untrained, compiled, target):
         pytest.importorskip("onnxruntime")
         from benchmarks.onnx_step import OnnxPilot
     pilot = (compiled if target == "c" else OnnxPilot)(run)
+    expected = jax.jit(everything)
     for x in np.random.default_rng(2).uniform(-0.9, 0.9, (6, 13)).astype("f"):
         x[6:10] /= np.linalg.norm(x[6:10])
         assert pilot.step([*x, 0], HOLD)[0] == 0
         results = iter(np.ravel(pilot.memory))
-        for name, values in everything(jnp.asarray(x)).items():
+        for name, values in expected(x).items():
             np.testing.assert_allclose(np.fromiter(results, "f", len(values)), values, 2e-5, 5e-6, err_msg=name)
 
 
 @pytest.mark.parametrize(
     ("function", "name"),
     [
-        (jnp.sort, "'sort'"),
-        (jnp.argmax, "'argmax'"),
+        (lambda x: jnp.linalg.cholesky(jnp.diag(x)), "'cholesky'"),
         (jnp.fft.fft, "complex"),
-        (lambda x: x[x[0].astype(int)], "'dynamic_slice' with an index that is computed in flight"),
-        (lambda x: x.astype(int) // 2, "'div' to make integers"),
+        (lambda x: x.astype(int) << 2, "'shift_left' to make integers"),
         (lambda x: lax.while_loop(lambda y: y < 1, jnp.exp, x[0]), "'while'"),
         (lambda x: x + jax.random.normal(jax.random.key(0)), "'random_"),
     ],

@@ -9,10 +9,12 @@ import numpy as np
 
 from alula.airframes.schema import Airframe
 from alula.core.errors import InputError
+from alula.export.fields import Field, Structs, sensors
 from alula.export.operations import OPERATIONS
-from alula.export.program import Array, Program, Statement, Symbol
-from alula.export.step import SETPOINT, fresh_memory, state_fields, trace_step, trace_thrust
+from alula.export.program import Array, Program, Statement, Symbol, sources
+from alula.export.step import fresh_memory, trace_step, trace_thrust
 from alula.export.text import safe_name
+from alula.pilots.guidance import Guidance
 from alula.pilots.pilot import Pilot
 
 FILE = "alula_pilot.onnx"
@@ -30,22 +32,29 @@ def to_onnx(pilot: Pilot, airframe: Airframe, rate: int) -> dict[str, bytes]:
         raise InputError("--to onnx needs the onnx package; in Alula's checkout: pip install '.[onnx]'") from None
 
     step, fresh, graph = trace_step(pilot, airframe), fresh_memory(pilot), _Graph(onnx)
-    state = Tensor("state")
+    structs, state = Structs.of(pilot.interface, airframe), Tensor("state")
     results = graph.run(step, memory=graph.Add(Tensor("memory"), fresh), state=state, setpoint=Tensor("setpoint"))
-    voltage = graph.element(state, step.inputs["state"] - 1)
-    results |= graph.run(trace_thrust(airframe), throttle=results["throttle"], voltage=voltage)
-    results["next_memory"] = graph.Sub(results["memory"], fresh)
-    rotors = len(airframe.rotor)
-    sizes = {"next_memory": len(fresh), "throttle": rotors, "joints": airframe.joints, "thrust": rotors, "status": 1}
-    model = graph.model(safe_name(airframe), step.inputs, {name: (results[name], n) for name, n in sizes.items() if n})
-
-    def layout(fields: Mapping[str, int]) -> str:
-        return ", ".join(f"{name}[{size}]" for name, size in fields.items() if size)
-
-    notes = {"rate_hz": str(rate), "state": layout(state_fields(airframe)), "setpoint": layout(SETPOINT)}
-    notes["rotors"] = "; ".join(f"at {rotor.position} m, {rotor.spin}" for rotor in airframe.rotor)
+    outputs, first = {"next_memory": (graph.Sub(results["memory"], fresh), len(fresh))}, 0
+    for field in filter(lambda field: field.size, structs.command):
+        outputs[field.name] = graph.elements(results["command"], range(first, first := first + field.size)), field.size
+    notes = {"rate_hz": str(rate), "state": _layout(structs.state), "setpoint": _layout(structs.setpoint)}
+    if isinstance(pilot.interface, Guidance):
+        notes |= {f"setpoint.{field.name}": field.about for field in structs.setpoint}
+        notes |= {field.name: field.about for field in structs.command}
+        notes["sensors"] = " ".join(sensors(pilot.interface))
+    else:
+        throttle, rotors = outputs["throttle"]
+        voltage = graph.elements(state, [step.inputs["state"] - 1])
+        outputs["thrust"] = graph.run(trace_thrust(airframe), throttle=throttle, voltage=voltage)["thrust"], rotors
+        notes["rotors"] = "; ".join(f"at {rotor.position} m, {rotor.spin}" for rotor in airframe.rotor)
+    inputs = {name: size for name, size in step.inputs.items() if size}
+    model = graph.model(safe_name(airframe), inputs, outputs | {"status": (results["status"], 1)})
     onnx.helper.set_model_props(model, notes)
     return {FILE: model.SerializeToString()}
+
+
+def _layout(fields: Sequence[Field]) -> str:
+    return ", ".join(f"{field.name}[{' * '.join(map(str, field.shape or [1]))}]" for field in fields if field.size)
 
 
 class Tensor(NamedTuple):
@@ -59,7 +68,7 @@ class _Graph:
     """An attribute such as `Add` makes a node of that operator. Operands are cast to what it takes."""
 
     def __init__(self, onnx: Any) -> None:
-        self._onnx, self._numbers = onnx, count()
+        self._onnx, self._numbers, self._opset = onnx, count(), OPSET
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._known: dict[Any, Tensor] = {}
@@ -71,17 +80,33 @@ class _Graph:
         values = dict(inputs)
 
         def read(operand: Any) -> Any:
-            if not isinstance(operand, Symbol | Array):
-                return operand
-            whole = values[operand.name]
-            return whole if isinstance(operand, Array) or operand.index is None else self.element(whole, operand.index)
+            if isinstance(operand, Symbol):
+                return gathered([operand])
+            return values[operand.name] if isinstance(operand, Array) else operand
+
+        def gathered(wanted: Sequence[Any]) -> Tensor:
+            """One operator for each source, and one to put them in order."""
+            groups, parts = sources(wanted), list[Any]()
+            for name, places in groups.items():
+                if name is None:
+                    parts.append(np.array([wanted[place] for place in places], np.float32))
+                elif len(places) == 1 and wanted[places[0]].index is None:
+                    parts.append(values[name])
+                else:
+                    parts.append(self.elements(values[name], [wanted[place].index or 0 for place in places]))
+            whole = parts[0] if len(parts) == 1 and None not in groups else self.Concat(*parts, axis=0)
+            order = np.concatenate(list(groups.values()))
+            return whole if (np.diff(order) > 0).all() else self.elements(whole, np.argsort(order))
 
         for statement in program.statements:
-            values[statement.name] = self._statement(statement, list(map(read, statement.operands)))
-        return {name: self.Concat(*map(read, results), axis=0) for name, results in program.outputs.items() if results}
+            if statement.operation == "gather":
+                values[statement.name] = gathered(statement.operands)
+            else:
+                values[statement.name] = self._statement(statement, list(map(read, statement.operands)))
+        return {name: self._typed(gathered(results), False) for name, results in program.outputs.items() if results}
 
-    def element(self, vector: Tensor, index: int) -> Tensor:
-        return self._node("Gather", [vector, self._constant(np.array([index], np.int64))])
+    def elements(self, vector: Tensor, indices: Any) -> Tensor:
+        return self._node("Gather", [vector, self._constant(np.array(indices, np.int64))], vector.flag)
 
     def model(self, name: str, inputs: Mapping[str, int], outputs: Mapping[str, tuple[Tensor, int]]) -> Any:
         helper = self._onnx.helper
@@ -93,19 +118,29 @@ class _Graph:
         taken = [vector(*given) for given in inputs.items()]
         given = [vector(output, size) for output, (_, size) in outputs.items()]
         graph = helper.make_graph(self._nodes + named, name, taken, given, self._constants)
-        opsets = [helper.make_opsetid("", OPSET)]
+        opsets = [helper.make_opsetid("", self._opset)]
         return helper.make_model(graph, producer_name="Alula", opset_imports=opsets, ir_version=IR_VERSION)
 
     def _statement(self, statement: Statement, operands: Sequence[Any]) -> Tensor:
-        if statement.operation == "gather":
-            return self.Concat(*operands, axis=0)
         if statement.operation == "product":
-            return self.MatMul(*operands)
+            matrix, vectors = operands
+            return self._reshaped(self.MatMul(self._reshaped(vectors, -1, matrix.shape[1]), matrix.T), -1)
+        if statement.operation in ("take", "scatter"):
+            base, places, *terms = (self._typed(operand, False) for operand in operands)
+            places = self._node("Cast", [places], to=self._onnx.TensorProto.INT64)
+            if statement.merge in ("min", "max"):
+                self._opset = OPSET + 1
+            if terms:
+                return self._node("ScatterElements", [base, places, *terms], reduction=statement.merge or "none")
+            return self._node("Gather", [base, places])
         formula = OPERATIONS[statement.operation].onnx
         result = self._apply(formula, *operands) if isinstance(formula, str) else formula(self, *operands)
         if statement.size and not any(isinstance(operand, Array | np.ndarray) for operand in statement.operands):
-            return self._node("Expand", [result, self._constant(np.array([statement.size], np.int64))])
+            return self._node("Expand", [result, self._constant(np.array([statement.size], np.int64))], result.flag)
         return result
+
+    def _reshaped(self, values: Any, *shape: int) -> Tensor:
+        return self._node("Reshape", [self._typed(values, False), self._constant(np.array(shape, np.int64))])
 
     def _apply(self, operator: str, *operands: Any, **attributes: int) -> Tensor:
         flags = [operator in LOGICAL or (operator == "Where" and not index) for index in range(len(operands))]
@@ -127,7 +162,7 @@ class _Graph:
             self._constants.append(self._onnx.numpy_helper.from_array(values, self._known[key].name))
         return self._known[key]
 
-    def _node(self, operator: str, operands: Sequence[Tensor], flag: bool = False, **attributes: int) -> Tensor:
+    def _node(self, operator: str, operands: Sequence[Tensor], flag: bool = False, **attributes: Any) -> Tensor:
         key = operator, *operands, *attributes.items()
         if key not in self._known:
             self._known[key] = Tensor(f"v{next(self._numbers)}", flag)

@@ -17,6 +17,11 @@ def _infix(compute: Callable[..., Any], sign: str, onnx: str | Callable[..., Any
     return Operation(compute, f"{{0}} {sign} {{1}}", onnx)
 
 
+def _logical(compute: Callable[..., Any], sign: str, onnx: str) -> Operation:
+    """A flag in an array is a float."""
+    return Operation(compute, f"(int){{0}} {sign} (int){{1}}", onnx)
+
+
 def _library(name: str, compute: Callable[..., Any], onnx: str | Callable[..., Any] | None = None) -> Operation:
     """A function of one argument that <math.h> has."""
     return Operation(compute, f"{name}f({{0}})", onnx or name.capitalize())
@@ -35,6 +40,7 @@ def _odd(formula: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 
 OPERATIONS = {
     "add": _infix(np.add, "+", "Add"),
+    "add_any": _infix(np.add, "+", "Add"),
     "sub": _infix(np.subtract, "-", "Sub"),
     "mul": _infix(np.multiply, "*", "Mul"),
     "div": _infix(np.divide, "/", "Div"),
@@ -44,9 +50,9 @@ OPERATIONS = {
     "ge": _infix(np.greater_equal, ">=", "GreaterOrEqual"),
     "eq": _infix(np.equal, "==", "Equal"),
     "ne": _infix(np.not_equal, "!=", lambda op, a, b: op.Not(op.Equal(a, b))),
-    "and": _infix(np.logical_and, "&", "And"),
-    "or": _infix(np.logical_or, "|", "Or"),
-    "xor": _infix(np.logical_xor, "!=", "Xor"),
+    "and": _logical(np.logical_and, "&", "And"),
+    "or": _logical(np.logical_or, "|", "Or"),
+    "xor": _logical(np.logical_xor, "!=", "Xor"),
     "not": Operation(np.logical_not, "!{0}", "Not"),
     "neg": Operation(np.negative, "-{0}", "Neg"),
     "square": Operation(np.square, "{0} * {0}", lambda op, x: op.Mul(x, x)),

@@ -1,11 +1,12 @@
 """Straight-line code over floats, from which both C and ONNX are written.
 
 Whatever depends only on constants, such as tuned gains, is computed here and now. Products of a constant
-matrix stay loops, as does elementwise work on their results.
+matrix stay loops, as does all work on arrays as large as an image.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 from itertools import count
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 from alula.export.operations import OPERATIONS
 
 LOOP_FROM = 12  # elements; less is quicker written out
+WIDE = 48  # elements, from which even flags, choices and sums are loops
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ Value = Symbol | np.generic
 @dataclass(frozen=True)
 class Array:
     name: str
+    size: int
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,11 @@ class Statement:
     """`name = operation(*operands)`: of scalars if `size` is `None`, and otherwise into an array."""
 
     name: str
-    operation: str  # one of OPERATIONS, "gather" or "product"
+    operation: str  # one of OPERATIONS, or "gather", "product", "take" or "scatter"
     operands: tuple[Any, ...]  # values, whole arrays as an `Array`, and constant arrays
     size: int | None = None
     flag: bool = False
+    merge: str | None = None  # of a scatter: the operation that joins a value to what is there, if that is kept
 
 
 @dataclass(frozen=True)
@@ -91,14 +95,37 @@ class Builder:
         """An elementwise operation, whose results are flags or floats."""
         operands = np.broadcast_arrays(*operands)
         shape, size = operands[0].shape, operands[0].size
-        if size < LOOP_FROM or flag or operation == "select_n" or all(map(constant, operands)):
+        if size < (WIDE if flag or operation == "select_n" else LOOP_FROM) or all(map(constant, operands)):
             rows = zip(*(operand.flat for operand in operands), strict=True)
             return _filled(shape, (self._scalar(operation, row, flag) for row in rows))
         return self._array(operation, [self._whole(operand.ravel()) for operand in operands], size).reshape(shape)
 
-    def product(self, matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
-        """Of a constant matrix."""
-        return self._array("product", [matrix.astype(np.float32), self._whole(vector, spread=False)], len(matrix))
+    def reduce(self, operation: str, terms: np.ndarray, flag: bool = False) -> np.ndarray:
+        """Over the first axis. Many terms are joined half against half."""
+        if terms.size < WIDE or len(terms) == 1:
+            return reduce(partial(self.map, operation, flag=flag), terms[:, None])[0, ...]
+        half = len(terms) // 2
+        joined = self.map(operation, terms[:half], terms[half : 2 * half], flag=flag)
+        return self.reduce(operation, np.concatenate([joined, terms[2 * half :]]), flag)
+
+    def product(self, matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """Of a constant matrix with each row."""
+        operands = [matrix.astype(np.float32), self._whole(vectors.ravel(), spread=False)]
+        return self._array("product", operands, len(vectors) * len(matrix)).reshape(len(vectors), -1)
+
+    def take(self, values: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """The elements at these places, which are computed in flight and lie within the flattened values."""
+        operands = [self._whole(each.ravel(), spread=False) for each in (values, places)]
+        return self._array("take", operands, places.size).reshape(places.shape)
+
+    def scatter(self, base: np.ndarray, places: np.ndarray, values: np.ndarray, merge: str | None) -> np.ndarray:
+        """The converse of `take`."""
+        operands = [self._whole(each.ravel(), spread=False) for each in (base, places, values)]
+        return self._array("scatter", operands, base.size, merge).reshape(base.shape)
+
+    def stored(self, values: Sequence[Value]) -> list[Value]:
+        """As an array of their own."""
+        return list(self._array("gather", values, len(values)))
 
     def _scalar(self, operation: str, operands: tuple[Value, ...], flag: bool) -> Value:
         if not any(isinstance(operand, Symbol) for operand in operands):
@@ -114,11 +141,13 @@ class Builder:
             self._known[key] = Symbol(self._statements[-1].name)
         return self._known[key]
 
-    def _array(self, operation: str, operands: Sequence[Any], size: int) -> np.ndarray:
-        name = f"a{next(self._numbers)}"
-        self._statements.append(Statement(name, operation, tuple(operands), size))
-        self._sizes[name] = size
-        return elements(name, size)
+    def _array(self, operation: str, operands: Sequence[Any], size: int, merge: str | None = None) -> np.ndarray:
+        key = operation, size, merge, *(each.tobytes() if isinstance(each, np.ndarray) else each for each in operands)
+        if key not in self._known:
+            self._known[key] = Symbol(name := f"a{next(self._numbers)}")
+            self._statements.append(Statement(name, operation, tuple(operands), size, merge=merge))
+            self._sizes[name] = size
+        return elements(self._known[key].name, size)
 
     def _whole(self, values: np.ndarray, spread: bool = True) -> Any:
         """A vector as one operand: a value that all its elements share, a constant array, or a stored one."""
@@ -130,4 +159,12 @@ class Builder:
         stored = isinstance(first, Symbol) and self._sizes.get(first.name) == len(values)
         if not (stored and all(value == Symbol(first.name, index) for index, value in enumerate(values))):
             first = self._array("gather", list(values), len(values))[0]
-        return Array(first.name)
+        return Array(first.name, len(values))
+
+
+def sources(values: Sequence[Value]) -> dict[str | None, list[int]]:
+    """Where among these values the elements of each named array are, and under `None` the constants."""
+    found: dict[str | None, list[int]] = {}
+    for place, value in enumerate(values):
+        found.setdefault(value.name if isinstance(value, Symbol) else None, []).append(place)
+    return found

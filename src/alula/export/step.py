@@ -9,41 +9,40 @@ from jax import Array
 
 from alula.airframes.schema import Airframe
 from alula.airframes.statics import analyse
-from alula.core.spatial import Quat, Vec, at_least
+from alula.core.spatial import LEVEL, ZERO, at_least
 from alula.export.program import Program
 from alula.export.tracing import trace
 from alula.pilots.actuators import Actuators
-from alula.pilots.pilot import Pilot, Setpoint
+from alula.pilots.pilot import Pilot
 from alula.sensors.estimate import Estimate
-
-SETPOINT = {"position": 3, "velocity": 3, "acceleration": 3, "attitude": 4, "rates": 3}
-
-
-def state_fields(airframe: Airframe) -> dict[str, int]:
-    return {"position": 3, "velocity": 3, "attitude": 4, "rates": 3, "joints": airframe.joints, "voltage": 1}
 
 
 def fresh_memory(pilot: Pilot) -> np.ndarray:
-    return np.concatenate([np.zeros(0), *map(np.ravel, jax.tree.leaves(pilot.reset()))]).astype(np.float32)
+    """Of one number at least, as C has no empty arrays."""
+    return np.concatenate([*map(np.ravel, jax.tree.leaves(pilot.reset()) or [0.0])]).astype(np.float32)
 
 
 def trace_step(pilot: Pilot, airframe: Airframe) -> Program:
-    """From `memory`, `state` and `setpoint` to the next `memory`, `throttle`, `joints` and `status`."""
-    leaves, structure = jax.tree.flatten(pilot.reset())
+    """From `memory`, `state` and `setpoint` to the next `memory`, the `command` and the `status`."""
+    level = Estimate(ZERO, ZERO, LEVEL, ZERO, (0.0,) * airframe.joints)
+    likes = {"memory": pilot.reset(), "state": level, "setpoint": pilot.interface.blank()}
 
-    def step(memory: Array, state: Array, setpoint: Array) -> dict[str, Any]:
-        values = iter(jnp.unstack(memory))
-        kept = [
-            jnp.stack([next(values) for _ in leaf.flat]).reshape(leaf.shape) if leaf.shape else next(values)
-            for leaf in leaves
-        ]
-        after, command, sound = pilot.step(
-            jax.tree.unflatten(structure, kept), _estimate(state, airframe), Setpoint(**_fields(setpoint, SETPOINT))
-        )
-        return {"memory": after, **command._asdict(), "status": ~sound}
+    def step(*vectors: Array) -> dict[str, Any]:
+        after, command, sound = pilot.step(*map(shaped, likes.values(), vectors))
+        return {"memory": jax.tree.leaves(after) or 0.0, "command": command, "status": ~sound}
 
-    inputs = {"memory": len(fresh_memory(pilot)), "state": sum(state_fields(airframe).values())}
-    return trace(step, inputs | {"setpoint": sum(SETPOINT.values())})
+    sizes = {name: sum(map(np.size, jax.tree.leaves(like))) for name, like in likes.items()}
+    return trace(step, sizes | {"memory": len(fresh_memory(pilot))})
+
+
+def shaped(like: Any, vector: Any) -> Any:
+    """A tree like this one, of the vector's numbers."""
+    leaves, structure = jax.tree.flatten(like)
+    parts = jnp.split(vector, np.cumsum([np.size(leaf) for leaf in leaves], dtype=int))
+    return structure.unflatten(
+        (part != 0 if jnp.result_type(leaf) == np.bool_ else part).reshape(np.shape(leaf))
+        for leaf, part in zip(leaves, parts, strict=False)
+    )
 
 
 def trace_thrust(airframe: Airframe) -> Program:
@@ -57,17 +56,3 @@ def trace_thrust(airframe: Airframe) -> Program:
         return {"thrust": [at_least(drive.thrust, 0.0) for drive in drives]}
 
     return trace(thrust, {"throttle": len(airframe.rotor), "voltage": 1})
-
-
-def _estimate(state: Array, airframe: Airframe) -> Estimate:
-    return Estimate(**_fields(state, state_fields(airframe)))
-
-
-def _fields(vector: Array, sizes: dict[str, int]) -> dict[str, Any]:
-    values = iter(jnp.unstack(vector))
-    kinds = {
-        "attitude": lambda w, *axis: Quat(w, Vec(*axis)),
-        "joints": lambda *angles: angles,
-        "voltage": lambda volts: volts,
-    }
-    return {name: kinds.get(name, Vec)(*(next(values) for _ in range(size))) for name, size in sizes.items()}

@@ -13,6 +13,12 @@ def safe_name(airframe: Airframe) -> str:
     return re.sub(r"[^\w .,()+-]", "_", airframe.name, flags=re.ASCII)
 
 
+def safe_comment(text: str) -> str:
+    """In ASCII, on one line, and with nothing that opens or closes a comment."""
+    text = " ".join(text.replace("²", "^2").replace("±", "+-").replace("×", "x").split())
+    return re.sub(r"[^ -~]|(?<=/)\*|\*(?=/)|\?(?=\?)", "_", text)
+
+
 def render(files: tuple[str, ...], airframe: Airframe, **facts: Any) -> dict[str, str]:
     """The text of each file, by its name."""
     templates = Environment(

@@ -1,7 +1,7 @@
 """From a JAX function to a program: its trace is run on symbols, by a rule for each kind of primitive.
 
-Reshaping, slicing and stacking only move symbols about, and cost nothing. Loops of a fixed length are written
-out, and both sides of a branch are computed.
+Reshaping, slicing and stacking only move symbols about, and cost nothing. A scan is written out step by
+step, and both sides of a branch are computed.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -14,8 +14,10 @@ import numpy as np
 from jax.extend import core
 
 from alula.core.errors import InputError
+from alula.export.composites import COMPOSITES
+from alula.export.indexing import INDEXED, MOVES, Arrays, bind, index, move
 from alula.export.operations import OPERATIONS
-from alula.export.program import Builder, Program, constant, elements, objects
+from alula.export.program import WIDE, Builder, Program, constant, elements, objects
 
 LONGEST_LOOP = 1000
 
@@ -23,15 +25,6 @@ LONGEST_LOOP = 1000
 CALLS = {
     "jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr",
     "checkpoint": "jaxpr", "remat2": "jaxpr", "custom_vmap_call": "call",
-}  # fmt: skip
-MOVES = {
-    "broadcast_in_dim", "concatenate", "copy", "pad", "reshape", "rev", "slice", "split", "squeeze", "stack",
-    "stop_gradient", "tile", "transpose", "unstack",
-}  # fmt: skip
-# Moves by index, and which of their operands are the indices.
-INDEXED = {
-    "gather": slice(1, 2), "scatter": slice(1, 2), "scatter-add": slice(1, 2), "dynamic_slice": slice(1, None),
-    "dynamic_update_slice": slice(2, None),
 }  # fmt: skip
 REDUCTIONS = {
     "reduce_sum": "add", "reduce_prod": "mul", "reduce_max": "max", "reduce_min": "min", "reduce_and": "and",
@@ -42,9 +35,10 @@ CONVERSIONS = {
     ("b", "f"): "to_float", ("b", "i"): "to_float", ("f", "b"): "to_flag", ("i", "b"): "to_flag", ("f", "i"): "trunc",
 }  # fmt: skip
 # Integers are held as floats. These give the same on either, below 2²⁴.
-EXACT = {"abs", "add", "clamp", "cumsum", "max", "min", "mul", "neg", "reduce_sum", "select_n", "sign", "sub"}
-
-Arrays = Sequence[np.ndarray]
+EXACT = {
+    "abs", "add", "clamp", "cumsum", "max", "min", "mul", "neg", "reduce_max", "reduce_min", "reduce_sum", "rem",
+    "select_n", "sign", "sub",
+}  # fmt: skip
 
 
 def trace(function: Callable[..., Mapping[str, Any]], inputs: dict[str, int]) -> Program:
@@ -55,6 +49,7 @@ def trace(function: Callable[..., Mapping[str, Any]], inputs: dict[str, int]) ->
         results = _run(builder, traced, [elements(name, size) for name, size in inputs.items()])
     trees = jax.tree.unflatten(jax.tree.structure(shapes), results)
     outputs = {name: [value for leaf in jax.tree.leaves(tree) for value in leaf.flat] for name, tree in trees.items()}
+    outputs |= {name: builder.stored(values) for name, values in outputs.items() if len(values) > 2 * WIDE}
     return Program(inputs, builder.needed_for(value for values in outputs.values() for value in values), outputs)
 
 
@@ -87,18 +82,21 @@ def _apply(builder: Builder, equation: Any, operands: Arrays) -> Arrays:
     if not equation.outvars:
         return []  # as for a debugging print
     if name in MOVES:
-        return _move(equation, operands)
+        return move(equation, operands)
 
     kind = equation.outvars[0].aval.dtype
     if not isinstance(kind, np.dtype) or kind.kind not in "bifu":  # such as random keys and complex numbers
         raise _refusal(name, f" to make {kind}")
     whole = kind.kind in "iu"
     if (whole or name not in OPERATIONS) and all(map(constant, operands)):
-        return list(map(objects, _bind(equation, _typed(equation, operands))))
+        return list(map(objects, bind(equation, _typed(equation, operands))))
     if name in INDEXED:
-        if not all(map(constant, operands[INDEXED[name]])):
-            raise _refusal(name, " with an index that is computed in flight")
-        return [_scatter_add(builder, equation, operands)] if name == "scatter-add" else _move(equation, operands)
+        return [index(builder, equation, operands)]
+    if name in COMPOSITES and equation.params.get("batch_group_count", 1) == 1:
+        shapes = (jax.ShapeDtypeStruct(each.aval.shape, each.aval.dtype) for each in equation.invars)
+        return _run(builder, jax.make_jaxpr(partial(COMPOSITES[name], **equation.params))(*shapes), operands)
+    if whole and name == "div":
+        return [builder.map("trunc", builder.map("div", *operands))]
     if name == "convert_element_type" and kind.kind != "u":
         return [_convert(builder, equation.invars[0].aval.dtype, kind, operands[0])]
     if whole and name not in EXACT:
@@ -120,8 +118,8 @@ def _compute(builder: Builder, equation: Any, operands: Arrays) -> np.ndarray:
         return builder.map("div", objects(1.0), power) if parameters["y"] < 0 else power
     if name in REDUCTIONS:
         axes = parameters["axes"]
-        terms = np.moveaxis(first, axes, range(len(axes))).reshape(-1, 1, *result.shape)
-        return reduce(partial(builder.map, REDUCTIONS[name], flag=flag), terms).reshape(result.shape)
+        terms = np.moveaxis(first, axes, range(len(axes))).reshape(-1, *result.shape)
+        return builder.reduce(REDUCTIONS[name], terms, flag)
     if name in RUNNING:
         way = -1 if parameters["reverse"] else 1
         parts = np.split(first, first.shape[parameters["axis"]], parameters["axis"])[::way]
@@ -162,34 +160,6 @@ def _scan(builder: Builder, equation: Any, operands: Arrays) -> Arrays:
     return [*carry, *map(np.stack, zip(*rows[::way], strict=True))]
 
 
-def _move(equation: Any, operands: Arrays) -> Arrays:
-    """Let JAX move each element's number, then look the elements up."""
-    parameters, indices = equation.params, INDEXED.get(equation.primitive.name, slice(0))
-    filler = parameters.get("fill_value")
-    pool = np.concatenate([objects([np.nan if filler is None else filler]), *(operand.ravel() for operand in operands)])
-    parts = np.split(np.arange(1, len(pool), dtype=np.int32), np.cumsum([operand.size for operand in operands])[:-1])
-    numbers = [part.reshape(operand.shape) for part, operand in zip(parts, operands, strict=True)]
-    numbers[indices] = [operand.astype(np.int32) for operand in operands[indices]]
-    moved = _bind(equation, numbers, **({"fill_value": 0} if "fill_value" in parameters else {}))
-    return [pool[part.ravel()].reshape(part.shape) for part in moved]
-
-
-def _scatter_add(builder: Builder, equation: Any, operands: Arrays) -> np.ndarray:
-    base, indices, terms = operands
-
-    def scatter(terms: Any) -> Any:
-        zeros = np.zeros(base.shape, np.float32)
-        return equation.primitive.bind(zeros, indices.astype(np.int32), terms, **equation.params)
-
-    # The transpose fetches, for each term, the number of the element that it is added to, or 0 if it is dropped.
-    numbers = np.arange(1, base.size + 1, dtype=np.float32).reshape(base.shape)
-    (places,) = jax.linear_transpose(scatter, np.zeros(terms.shape, np.float32))(numbers)
-    sums = np.concatenate([objects([0.0]), base.ravel()])[:, None]
-    for place, term in zip(np.asarray(places, int).flat, terms.reshape(-1, 1), strict=True):
-        sums[place] = builder.map("add", sums[place], term)
-    return sums[1:].reshape(base.shape)
-
-
 def _dot(builder: Builder, operands: Arrays, dimensions: Any) -> np.ndarray:
     def matrices(operand: np.ndarray, contracted: Sequence[int], batched: Sequence[int]) -> np.ndarray:
         free = [axis for axis in range(operand.ndim) if axis not in (*contracted, *batched)]
@@ -199,19 +169,13 @@ def _dot(builder: Builder, operands: Arrays, dimensions: Any) -> np.ndarray:
 
     def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         if constant(left):
-            return np.stack([builder.product(left, row) for row in right], axis=1)
+            return builder.product(left, right).T
         if constant(right):
-            return np.stack([builder.product(right, row) for row in left])
-        terms = (builder.map("mul", a[:, None], b[None]) for a, b in zip(left.T, right.T, strict=True))
-        return reduce(partial(builder.map, "add"), terms)
+            return builder.product(right, left)
+        return builder.reduce("add", builder.map("mul", left.T[:, :, None], right.T[:, None]))
 
     return np.stack(list(map(product, *map(matrices, operands, *dimensions))))
 
 
 def _typed(equation: Any, constants: Arrays) -> list[np.ndarray]:
     return [operand.astype(variable.aval.dtype) for operand, variable in zip(constants, equation.invars, strict=True)]
-
-
-def _bind(equation: Any, operands: Arrays, **changes: Any) -> list[np.ndarray]:
-    results = equation.primitive.bind(*operands, **equation.params | changes)
-    return list(map(np.asarray, results if equation.primitive.multiple_results else [results]))

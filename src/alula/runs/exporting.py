@@ -15,6 +15,7 @@ from alula.export.crazyflie import to_crazyflie
 from alula.export.firmware import Misfit, vital_estimates, vital_unknowns
 from alula.export.onnx import to_onnx
 from alula.export.px4 import to_px4_raptor
+from alula.pilots.guidance import Guidance
 from alula.pilots.pilot import Pilot
 from alula.store.folder import RECIPE, refuse_existing, write
 
@@ -37,6 +38,14 @@ TARGETS = {
 
 def export(run: Run, to: str, out: Path, force: bool, accept_risk: bool = False) -> list[Path]:
     target = lookup("target", to, TARGETS)
+    interface = run.pilot.interface
+    if not interface.exports:
+        raise InputError(f"the {run.recipe.interface.label} interface runs only in Python, so it cannot be exported")
+    if target.firmware and isinstance(interface, Guidance):
+        raise InputError(
+            f"a pilot for {run.recipe.task.label} runs beside the flight controller and sends it orders, so it does "
+            f"not go into {to}'s firmware; use --to c or --to onnx"
+        )
     if run.recipe.safety:
         if target is TARGETS["px4-raptor"]:
             raise InputError("mc_raptor has no room for a safety filter; add --set safety=false, or export --to c")
