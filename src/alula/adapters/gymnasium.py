@@ -17,9 +17,10 @@ from alula.core.episodes import observation_sizes
 from alula.core.errors import InputError
 from alula.core.stepping import Seen, Stepper
 from alula.core.task import Actions
-from alula.report.picture import draw
+from alula.report.picture import draw, draw_sortie
 from alula.runs.resolving import Name, resolve
 from alula.tasks.control.pose import Pose
+from alula.tasks.perception.sortie import Sortie
 
 LARGEST = np.finfo(np.float32).max
 MOST_ENVS = 1_000_000
@@ -43,11 +44,12 @@ class TaskVectorEnv(VectorEnv, EzPickle):
         settings: Mapping[str, Any] | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        scenario: str | Path | None = None,
     ) -> None:
         if not 1 <= num_envs <= MOST_ENVS:
             raise InputError(f"num_envs: should be from 1 to {MOST_ENVS:,}, not {num_envs}")
-        EzPickle.__init__(self, num_envs, task, airframe, interface, settings, autoreset_mode, render_mode)
-        self.recipe = resolve(task, airframe, interface, settings=settings, usual_interface="motors")
+        EzPickle.__init__(self, num_envs, task, airframe, interface, settings, autoreset_mode, render_mode, scenario)
+        self.recipe = resolve(task, airframe, interface, settings=settings, usual_interface="motors", scenario=scenario)
         mode = AutoresetMode(autoreset_mode)
         self.num_envs, self.render_mode = num_envs, render_mode
         self._task = self.recipe.build_task().for_training()
@@ -55,7 +57,7 @@ class TaskVectorEnv(VectorEnv, EzPickle):
             raise InputError("interface: this one has only gains to tune, and no actions for an agent to take")
         if self.recipe.has_own_code:
             require_protocol(self._task)
-        drawn = {"render_fps": self.recipe.task.settings.rate} if self.recipe.controls else {"render_modes": []}
+        drawn = {"render_fps": self.recipe.task.settings.rate} if self.recipe.flies else {"render_modes": []}
         self.metadata = self.metadata | drawn | {"autoreset_mode": mode}
         self._stepper, self._all = Stepper(self._task, num_envs, RESTARTING[mode]), np.ones(num_envs, bool)
         self._all.flags.writeable = False
@@ -93,8 +95,11 @@ class TaskVectorEnv(VectorEnv, EzPickle):
         return observation, step.reward, step.failed, step.timed_out, info
 
     def render(self) -> Any:
-        if self.render_mode is None or not self._stepper.started or not isinstance(self._task, Pose):
+        if self.render_mode is None or not self._stepper.started or not self.recipe.flies:
             return None
+        if isinstance(self._task, Sortie):
+            return tuple(draw_sortie(self.recipe.airframe, self._task, world) for world in self._stepper.worlds())
+        assert isinstance(self._task, Pose)
         return tuple(draw(self.recipe.airframe, *self._task.scene(world)) for world in self._stepper.worlds())
 
     def _shown(self, seen: Seen, info: dict[str, Any]) -> tuple[np.ndarray, dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Several pilots' flight checks, on the same episodes."""
+"""Several pilots' flight checks or scores, on the same episodes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from alula.assess.boards import Cost
 from alula.assess.check import Check
 from alula.assess.evaluation import details, plain
+from alula.assess.scores import Score, ScoreSettings
 
 
 @dataclass(frozen=True)
@@ -35,4 +36,28 @@ class Comparison:
             },
             "costs": {name: cost._asdict() if isinstance(cost, Cost) else None for name, cost in self.costs.items()},
             **details(self.checks),
+        }
+
+
+@dataclass(frozen=True)
+class Standings:
+    """Of a perception task."""
+
+    task: str
+    seed: int
+    limits: ScoreSettings
+    checks: dict[str, Score]
+    bounds: dict[str, float]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "task": self.task,
+            "episodes": self.limits.episodes,
+            "seed": self.seed,
+            "pilots": {
+                name: {"passed": check.passes(self.limits), "episodes": check.episodes, **plain(check.metrics)}
+                for name, check in self.checks.items()
+            },
+            "intervals": {name: plain(check.intervals) for name, check in self.checks.items()},
+            "bounds": plain(self.bounds),
         }

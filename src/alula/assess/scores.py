@@ -1,21 +1,28 @@
-"""Scoring a task that is not flight: whole episodes, the same ones for the policy and each baseline."""
+"""Scoring a task that has no flight check: whole episodes, the same ones for the policy and each baseline."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from pydantic import Field
 
 from alula.assess.evaluation import plain
-from alula.assess.flights import STEPS, STREAM
-from alula.core import noise
+from alula.assess.films import Film, Shot
+from alula.assess.flights import LANES, STEPS, STREAM
+from alula.core import devices, noise
 from alula.core.policy import Policy
 from alula.core.rollout import Worlds, reset, rollout
 from alula.core.settings import Settings
 from alula.core.task import Outcome, Task, View, World
 from alula.core.traces import stored_jit
+from alula.tasks.perception.sortie import Sortie
+
+FILMED = 2  # a sortie's first episodes
+Z = 1.96  # standard errors, for 95%
 
 
 class ScoreSettings(Settings):
@@ -29,8 +36,13 @@ class ScoreSettings(Settings):
 class Score(NamedTuple):
     """`return`, `length`, `terminated`, and the task's own metrics as an episode ends."""
 
-    metrics: dict[str, float]  # means
+    metrics: dict[str, float]  # means, over the episodes in which each is a number
     intervals: dict[str, float]  # half the width of the 95% interval of each
+    episodes: int
+    films: dict[int, Film]  # of a sortie, by episode
+
+    def passes(self, limits: ScoreSettings) -> bool:
+        return bool(np.isfinite(self.metrics["return"])) and self.metrics.get("success", 0.0) >= limits.success
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,7 @@ class Scores:
     limits: ScoreSettings
     policy: Score
     baselines: dict[str, Score]
+    bounds: dict[str, float] = field(default_factory=dict)
 
     @property
     def checks(self) -> dict[str, Score]:
@@ -47,8 +60,7 @@ class Scores:
 
     @property
     def passed(self) -> bool:
-        metrics = self.policy.metrics
-        return bool(np.isfinite(metrics["return"])) and metrics.get("success", 0.0) >= self.limits.success
+        return self.policy.passes(self.limits)
 
     @property
     def verdict(self) -> str:
@@ -57,6 +69,8 @@ class Scores:
             return "Failed: some rewards were not finite."
         if not self.passed:
             return f"Failed: {metrics.get('success', 0):.1%} of episodes succeeded, and {self.limits.success:.1%} must."
+        if self.policy.films:
+            return f"Passed: {metrics['success']:.1%} of {self.limits.episodes} episodes succeeded."
         returns = (f"{check.metrics['return']:.4g} ({name})" for name, check in self.checks.items())
         return f"Mean return: {', '.join(returns)}."
 
@@ -68,30 +82,76 @@ class Scores:
             "passed": self.passed,
             "verdict": self.verdict,
             "policy": plain(self.policy.metrics),
-            "baselines": {name: plain(check.metrics) for name, check in self.baselines.items()},
+            "baselines": {
+                name: plain(check.metrics)
+                | ({"episodes": check.episodes} if check.episodes < self.limits.episodes else {})
+                for name, check in self.baselines.items()
+            },
+            **({"bounds": plain(self.bounds)} if self.bounds else {}),
             "intervals": {name: plain(check.intervals) for name, check in self.checks.items()},
         }
 
 
-def score(task: Task, policy: Policy, limits: ScoreSettings, seed: int) -> Score:
+def score(
+    task: Task, policy: Policy, limits: ScoreSettings, seed: int, progress: Callable[[float], None] = lambda _: None
+) -> Score:
+    """Of a sortie it films the first episodes, and the first that failed if that takes little more time."""
     keys = np.random.default_rng([seed, STREAM]).integers(2**32, size=(limits.episodes, 2), dtype=np.uint32)
+    lanes = min(len(keys), LANES) if isinstance(task, Sortie) else len(keys)  # so that images stay in the cache
+    starts, batches = range(0, len(keys), lanes), []
+
+    def fly(first: int) -> tuple[dict[str, np.ndarray], list[Film]]:
+        figures, films = _episodes(task, policy, np.resize(keys[first : first + lanes], (lanes, 2)), limits.steps)
+        return figures, films if first == 0 else []
+
+    with ThreadPoolExecutor(devices.cores()) as pool:
+        for batch in pool.map(fly, starts):
+            batches.append(batch)
+            progress(len(batches) / len(starts))
+    figures = {name: np.concatenate([each[name] for each, _ in batches])[: len(keys)] for name in batches[0][0]}
+    films = dict(enumerate(batches[0][1]))
+    if films and len(batches) > 1 and figures["success"][:FILMED].all() and not figures["success"].all():
+        failure = int(figures["success"].argmin())
+        films[failure] = _episodes(task, policy, np.tile(keys[failure], (lanes, 1)), limits.steps)[1][0]
+    summaries = {name: _summary(name, values) for name, values in figures.items()}
+    metrics, intervals = ({name: pair[side] for name, pair in summaries.items()} for side in (0, 1))
+    return Score(metrics, intervals, len(keys), films)
+
+
+def _summary(name: str, values: np.ndarray) -> tuple[float, float]:
+    """The mean, and half the width of its interval."""
+    values = values if name == "return" else values[~np.isnan(values)]
+    count, mean = len(values), float(values.mean()) if len(values) else np.nan
+    if count < 2:
+        return mean, np.nan
+    if name == "success" and np.isin(values, (0, 1)).all():  # Wilson's, which does not vanish at 100%
+        return mean, Z * (mean * (1 - mean) * count + Z**2 / 4) ** 0.5 / (count + Z**2)
+    return mean, float(Z * values.std(ddof=1) / count**0.5)
+
+
+def _episodes(task: Task, policy: Policy, keys: np.ndarray, steps: int) -> tuple[dict[str, np.ndarray], list[Film]]:
+    """Each one's figures, and films of the first."""
     worlds, going, lanes = _start(task, keys, hidden=policy.hidden_size), np.ones(len(keys), bool), np.arange(len(keys))
-    figures = {"return": np.zeros(len(keys)), "length": np.zeros(len(keys))}
-    for first in range(0, limits.steps, STEPS):
-        worlds, records = _advance(task, policy, worlds, keys, np.uint32(first))
-        rewards, ends, metrics = jax.tree.map(
-            lambda steps, first=first: np.asarray(steps)[: limits.steps - first], records
-        )
+    figures, reels = {"return": np.zeros(len(keys)), "length": np.zeros(len(keys))}, []
+    for first in range(0, steps, STEPS):
+        worlds, (records, shots) = _advance(task, policy, worlds, keys, np.uint32(first))
+        rewards, ends, metrics = jax.tree.map(lambda rows, first=first: np.asarray(rows)[: steps - first], records)
         live = going & (ends.cumsum(0) - ends == 0)
         figures["return"] += np.where(live, rewards, 0.0).sum(0, float)
         figures["length"] += live.sum(0)
         for name, values in metrics.items():
             figures[name] = np.where(going, values[live.sum(0) - 1, lanes], figures.get(name, 0.0))
+        reels += [shots] if shots and going[:FILMED].any() else []
         going &= ~ends.any(0)
         if not going.any():
             break
-    intervals = {name: float(1.96 * values.std(ddof=1) / len(values) ** 0.5) for name, values in figures.items()}
-    return Score({name: float(values.mean()) for name, values in figures.items()}, intervals)
+
+    def film(lane: int) -> Film:
+        length = int(figures["length"][lane]) + 1
+        shots = jax.tree.map(lambda *parts: np.concatenate(parts)[:length, ..., lane], *reels)
+        return Film(shots, bool(figures["success"][lane]))
+
+    return figures, list(map(film, range(FILMED))) if reels else []
 
 
 @stored_jit
@@ -104,4 +164,14 @@ def _advance(task: Task, policy: Policy, worlds: Worlds, keys: noise.Keys, first
     def record(world: World, view: View, hidden: Array, outcome: Outcome) -> tuple[Any, ...]:
         return outcome.reward, outcome.ended, {"terminated": outcome.failed, **outcome.metrics}
 
-    return rollout(task, policy, worlds, noise.normal(noise.fold(keys, first), STEPS, task.noise_size), record)
+    def step(changing: tuple[Any, Array], draws: Array) -> tuple[tuple[Any, Array], Any]:
+        now, shots = Worlds(worlds.episode, *changing), None
+        if isinstance(task, Sortie):
+            few, their_draws = jax.tree.map(lambda lanes: lanes[..., :FILMED], (now, draws))
+            shots = jax.vmap(Shot.of, (None, -1, -1), -1)(task.tuned(policy.tuning), few.unpack(), their_draws)
+        after, records = rollout(task, policy, now, draws[None], record)
+        return (after.state, after.hidden), (jax.tree.map(lambda rows: rows[0], records), shots)
+
+    draws = noise.normal(noise.fold(keys, first), STEPS, task.noise_size)
+    changed, records = lax.scan(step, (worlds.state, worlds.hidden), draws)
+    return Worlds(worlds.episode, *changed), records

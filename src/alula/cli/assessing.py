@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import alula
-from alula.cli.options import AsJson, Assignments, RunName, Trust, prepare
+from alula.cli.options import AsJson, Assignments, RunName, Scenario, Trust, prepare
 
 Episodes = Annotated[int | None, typer.Option(metavar="N", min=1, help="[default: the recipe's]")]
 Seed = Annotated[int | None, typer.Option(metavar="N", min=0, help="[default: the recipe's]")]
@@ -23,6 +23,7 @@ app = typer.Typer()
 def evaluate(
     run: RunName,
     sim: Sim = "alula",
+    scenario: Scenario = None,
     trajectory: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Fly these timed waypoints.")] = None,
     episodes: Episodes = None,
     seed: Seed = None,
@@ -46,6 +47,7 @@ def evaluate(
             settings,
             partial(progress, "Checking"),
             sim=None if sim == "alula" else sim,
+            scenario=scenario,
             trajectory=trajectory,
             nmpc=True,
             report=report,
@@ -58,6 +60,7 @@ def evaluate(
 def compare(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Run folders, or builtin:TASK.")],
     sim: Sim = "alula",
+    scenario: Scenario = None,
     episodes: Episodes = None,
     seed: Seed = None,
     assignments: Assignments = None,
@@ -75,6 +78,7 @@ def compare(
         result = compare(
             runs,
             sim=sim,
+            scenario=scenario,
             episodes=episodes,
             seed=seed,
             settings=settings,

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import alula
-from alula.cli.options import AsJson, Assignments, Trust, prepare
+from alula.cli.options import AsJson, Assignments, Scenario, Trust, prepare
 
 CHOICE = "NAME|FILE.py:Class"
 
@@ -26,9 +26,10 @@ def list_(as_json: AsJson = False) -> None:
 @app.command()
 def train(
     task: Annotated[str, typer.Argument(metavar="TASK|RECIPE.toml|FILE.py:Class")],
-    airframe: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="[default: crazyflie]")] = None,
-    interface: Annotated[str | None, typer.Option(metavar=CHOICE, help="[default: residual]")] = None,
+    airframe: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="[default: the task's]")] = None,
+    interface: Annotated[str | None, typer.Option(metavar=CHOICE, help="[default: the task's]")] = None,
     algo: Annotated[str | None, typer.Option(metavar=CHOICE, help="[default: apg; ppo without gradients]")] = None,
+    scenario: Scenario = None,
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="[default: 0]")] = None,
     seeds: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Train this many, and show their spread.")
@@ -51,7 +52,13 @@ def train(
     if cluster or processes or rank is not None:
         alula.join(cluster or "", rank, processes)
     with progress_bar() as progress:
-        choices: dict[str, Any] = {"interface": interface, "algo": algo, "seed": seed, "seeds": seeds}
+        choices: dict[str, Any] = {
+            "interface": interface,
+            "algo": algo,
+            "scenario": scenario,
+            "seed": seed,
+            "seeds": seeds,
+        }
         try:
             run = alula.train(
                 task, airframe, **choices, settings=settings, out=out, resume=resume, trust=trust, progress=progress

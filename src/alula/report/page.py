@@ -9,10 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from alula.airframes.schema import Airframe, Rotor, unit
 from alula.assess.flights import Track
+from alula.report.footage import FRAME_RATE, MOST_POINTS, footage, short
 from alula.report.sheet import Sheet
 
-FRAME_RATE = 25  # Hz
-MOST_POINTS = 2000  # on a learning curve, or in a replay
 REPLAYED = ("position_error", "attitude_error", "setpoint", "position", "attitude", "joints")
 
 
@@ -24,10 +23,10 @@ def render(
     curves: Mapping[str, list[float]] | None = None,
 ) -> str:
     """`flight` is a flight task's airframe and rate, and `curves` are a training's."""
-    data = _replay(sheet, *flight) if flight else {}
+    data = _replay(sheet, *flight) if flight and (sheet.tracks or sheet.films) else {}
     if curves is not None:
         every = 1 + len(curves.get("reward", ())) // MOST_POINTS
-        data |= {"every": every, "curves": {name: _short(values[::every]) for name, values in curves.items()}}
+        data |= {"every": every, "curves": {name: short(values[::every]) for name, values in curves.items()}}
     return fill(
         "report.html",
         title=f"{title} on {flight[0].name}" if flight else title,
@@ -59,6 +58,10 @@ def _replay(sheet: Sheet, airframe: Airframe, rate: int) -> dict[str, Any]:
         "arm": airframe.arm,
         "tracks": {
             name: {case: _track(track, rate) for case, track in cases.items()} for name, cases in sheet.tracks.items()
+        }
+        | {
+            name: {f"episode {episode + 1}": footage(film, rate) for episode, film in films.items()}
+            for name, films in sheet.films.items()
         },
     }
 
@@ -67,10 +70,6 @@ def drawn_radius(airframe: Airframe, rotor: Rotor) -> float:
     return rotor.radius or airframe.arm * min(0.45, 0.9 * np.sin(np.pi / max(2, len(airframe.rotor))))
 
 
-def _short(values: Any) -> list[Any]:
-    return np.asarray(values, float).round(4).tolist()
-
-
 def _track(track: Track, rate: int) -> dict[str, Any]:
     stride = max(rate // FRAME_RATE, len(track.failed) // MOST_POINTS)
-    return {"dt": stride / rate} | {name: _short(getattr(track, name)[::stride]) for name in REPLAYED}
+    return {"dt": stride / rate} | {name: short(getattr(track, name)[::stride]) for name in REPLAYED}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import degrees, isfinite
 from typing import NamedTuple
 
+from alula.assess.films import Film
 from alula.assess.flights import Track
 
 Rows = list[list[str]]  # the first is the header
@@ -24,6 +25,7 @@ class Sheet(NamedTuple):
     passed: bool = True
     warnings: Sequence[str] = ()
     tracks: Mapping[str, Mapping[str, Track]] = {}  # by pilot and case
+    films: Mapping[str, Mapping[int, Film]] = {}  # by pilot and episode
 
 
 def number(value: float | None, unit: str) -> str:

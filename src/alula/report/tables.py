@@ -1,17 +1,17 @@
 """The sheets of a flight check, a trajectory, a comparison and a task's scores."""
 
 from collections.abc import Mapping
-from math import degrees
+from math import degrees, isnan, nan
 
 from alula.assess.boards import Cost
 from alula.assess.check import Check, Margin, Result
-from alula.assess.comparison import Comparison
+from alula.assess.comparison import Comparison, Standings
 from alula.assess.evaluation import Evaluation
-from alula.assess.scores import Scores
+from alula.assess.scores import Score, Scores
 from alula.assess.spread import Spread
 from alula.assess.trajectory import Tracking
 from alula.assess.venues import Venue
-from alula.report.sheet import Rows, Section, Sheet, figure_rows
+from alula.report.sheet import Rows, Section, Sheet, figure_rows, number
 
 SAFETY_FIGURES = {
     "breached": ("breached a limit", "%"),
@@ -49,8 +49,7 @@ def sheet_of(result: Evaluation | Scores | Spread | Tracking) -> Sheet:
     elif isinstance(result, Tracking):
         sheet = _tracking(result)
     elif isinstance(result, Scores):
-        note = f"Means over {result.limits.episodes} episodes, the same for each baseline, with 95% intervals."
-        sheet = Sheet([Section("Scores", note, [score_rows(result)])])
+        sheet = _scores(result)
     else:
         first = result.evaluations[0]
         if isinstance(first, Evaluation):
@@ -61,7 +60,9 @@ def sheet_of(result: Evaluation | Scores | Spread | Tracking) -> Sheet:
     return sheet._replace(verdict=result.verdict, passed=result.passed)
 
 
-def comparison_sheet(comparison: Comparison) -> Sheet:
+def comparison_sheet(comparison: Comparison | Standings) -> Sheet:
+    if isinstance(comparison, Standings):
+        return _scores(comparison)
     checks, first = comparison.checks, comparison.first
     costs = {name: cost._asdict() if isinstance(cost, Cost) else {} for name, cost in comparison.costs.items()}
     figures = {name: comparison.metrics(name) | costs[name] for name in checks}
@@ -183,13 +184,25 @@ def margin_rows(checks: Mapping[str, Check]) -> Rows:
     return rows
 
 
-def score_rows(scores: Scores) -> Rows:
-    checks = scores.checks.values()
-    rows = (
-        [name, *(f"{check.metrics[name]:.4g} ± {check.intervals[name]:.2g}" for check in checks)]
-        for name in scores.policy.metrics
+def _scores(scores: Scores | Standings) -> Sheet:
+    checks, episodes = scores.checks, scores.limits.episodes
+
+    def cell(check: Score, name: str) -> str:
+        mean, interval = check.metrics.get(name, nan), check.intervals.get(name, nan)
+        return number(None, "") if isnan(mean) else f"{mean:.4g}" + f" ± {interval:.2g}" * (not isnan(interval))
+
+    names = dict.fromkeys(name for check in checks.values() for name in check.metrics)
+    ordered = sorted(names, key=lambda name: name != "success")
+    tables = [[["metric", *checks], *([name, *(cell(check, name) for check in checks.values())] for name in ordered)]]
+    if scores.bounds:
+        tables.append([["bound", "value"], *([name, f"{value:.4g}"] for name, value in scores.bounds.items())])
+    note = f"Means over {episodes} episodes, the same for each baseline, with 95% intervals." + "".join(
+        f" As it is slow, {name} flew only the first {check.episodes}."
+        for name, check in checks.items()
+        if check.episodes < episodes
     )
-    return [["metric", *scores.checks], *rows]
+    films = {name: check.films for name, check in checks.items() if check.films}
+    return Sheet([Section("Scores", note, tables)], films=films)
 
 
 def spread_rows(spread: Spread) -> Rows:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -13,7 +14,7 @@ from alula.assess.cases import ON_THE_GROUND
 from alula.assess.check import Check, check, chosen_trials
 from alula.assess.demands import excesses
 from alula.assess.evaluation import Evaluation
-from alula.assess.scores import Scores, score
+from alula.assess.scores import Scores
 from alula.assess.trajectory import Course, Laps, Tracking, follow
 from alula.assess.venues import Venue, venue_for
 from alula.core.policy import Policy
@@ -21,10 +22,9 @@ from alula.pilots.nmpc import nmpc_pilot
 from alula.pilots.pilot import Interface, Pilot
 from alula.runs.baselines import NmpcBaseline, baseline_pilots
 from alula.runs.recipe import Recipe
+from alula.runs.scoring import Progress, scores
 from alula.tasks.control.pose import Pose
-from alula.tasks.perception.sortie import Sortie
 
-Progress = Callable[[float], None]  # is told the share that is done
 # From a policy, and its interface if it flies.
 Checker = Callable[[Policy, Interface | None, Progress], Evaluation | Scores]
 
@@ -71,7 +71,7 @@ def checking(
     recipe: Recipe, flown: Airframe | None = None, sim: str | None = None, nmpc: NmpcBaseline | None = None
 ) -> Iterator[Checker]:
     if not recipe.controls:
-        yield lambda policy, interface, _: _scores(recipe, policy, interface, flown)
+        yield partial(scores, recipe, flown)
         return
     bench, left = Bench.of(recipe, flown, sim), Event()
 
@@ -125,14 +125,3 @@ def tracking(
         baselines={name: laps(baseline, episodes) for name, baseline in baseline_pilots(recipe).items()},
         solvers={"nmpc": laps(bench.nmpc(nmpc), min(episodes, nmpc.per_case))} if nmpc and task.one_airframe else {},
     )
-
-
-def _scores(recipe: Recipe, policy: Policy, interface: Interface | None, flown: Airframe | None) -> Scores:
-    task: Any = recipe.build_flight(interface, flown) if interface else recipe.build_task()
-    limits, seed = recipe.check, recipe.seed
-    baselines = {name: score(task, each, limits, seed) for name, each in task.baselines().items()}
-    for name, (pilot, most) in (task.rivals(recipe.airframe) if isinstance(task, Sortie) else {}).items():
-        fewer = limits.model_copy(update={"episodes": min(limits.episodes, most or limits.episodes)})
-        baselines[name] = score(task.flown(pilot), pilot.policy, fewer, seed)
-    baselines = baselines or {"untrained": score(task, recipe.build_policy(task), limits, seed)}
-    return Scores(recipe.task.label, seed, limits, score(task, policy, limits, seed), baselines)

@@ -36,6 +36,7 @@ def full_key(key: str, tables: Mapping[str, type[Settings]]) -> list[str]:
     parts = key.replace("[", ".").replace("]", "").split(".")
     words = [part for part in parts if not part.isdigit()]
     known = [["seed"], ["seeds"], *(path for name, table in tables.items() for path in _paths([name], table))]
+    known = [path for path in known if "scenario" in words or "scenario" not in path[:-1]]  # its keys are given whole
     matches = [path for path in known if words and path[-len(words) :] == words]
     values = [path for path in matches if not any(other[:-1] == path for other in known)]
     matches = values or matches  # a value's name outranks a table's

@@ -16,7 +16,7 @@ def subtitle(recipe: Recipe) -> str:
 
 def drawn(recipe: Recipe) -> tuple[Airframe, int] | None:
     """What a replay needs."""
-    return (recipe.airframe, recipe.task.settings.rate) if recipe.controls else None
+    return (recipe.airframe, recipe.task.settings.rate) if recipe.flies else None
 
 
 def refuse_report(path: str | Path | None) -> None:

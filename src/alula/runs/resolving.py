@@ -25,6 +25,7 @@ from alula.pilots.safety import SafetySettings
 from alula.runs.overrides import assign, full_key
 from alula.runs.recipe import Choice, Recipe
 from alula.runs.registry import GPU_DEFAULTS, INTERFACES, LEARNER_DEFAULTS, LEARNERS, TASKS
+from alula.runs.scenarios import read_scenario
 from alula.runs.sources import Source, is_source, load_source, name_of
 from alula.store.folder import FORMAT
 from alula.tasks.control.pose import Pose
@@ -65,9 +66,9 @@ def read_recipe(path: Path, trust: bool = False) -> Recipe:
     return _parse(_read(path, trust), str(path), {})
 
 
-def changed(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
+def changed(recipe: Recipe, settings: Mapping[str, Any], scenario: str | Path | None = None) -> Recipe:
     """With these settings, by their dotted keys."""
-    return _parse(recipe.to_table(), "--set", settings) if settings else recipe
+    return _parse(recipe.to_table(), "", settings, scenario) if settings or scenario else recipe
 
 
 def resolve(
@@ -80,6 +81,7 @@ def resolve(
     seeds: int | None = None,
     trust: bool = False,
     usual_interface: str | None = None,
+    scenario: str | Path | None = None,
 ) -> Recipe:
     """From a task or a recipe file, with whatever else is given taking its place."""
     source = name if (name := _name("task", task)).lower().endswith(".toml") else ""
@@ -97,7 +99,8 @@ def resolve(
     if isinstance(airframe, Airframe):
         table["airframe"], airframe = airframe.model_dump(mode="json", exclude_none=True), None
     others = {"airframe": airframe, "seed": seed, "seeds": seeds}
-    return _parse(table | {key: value for key, value in others.items() if value is not None}, source, settings or {})
+    table |= {key: value for key, value in others.items() if value is not None}
+    return _parse(table, source, settings or {}, scenario)
 
 
 def _name(kind: str, given: Name) -> str:
@@ -125,6 +128,8 @@ def _read(path: Path, trust: bool) -> dict[str, Any]:
                 raise InputError(
                     f"{path}: its {kind} is Python code, {choice['name']}. Read that, then add --trust to run it"
                 )
+        if kind == "task" and isinstance(choice.get("scenario"), str):
+            choice["scenario"] = path.parent / choice["scenario"]
         for key in EARLIER_RUNS if kind == "learner" else ():
             if isinstance(choice.get(key), str) and (path.parent / choice[key]).is_dir():
                 choice[key] = str(path.parent / choice[key])
@@ -211,7 +216,9 @@ def _plain(hint: Any) -> bool:
     return hint in (bool, int, float, str, NoneType, ...)
 
 
-def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -> Recipe:
+def _parse(
+    table: Mapping[str, Any], source: str, settings: Mapping[str, Any], scenario: str | Path | None = None
+) -> Recipe:
     table = Outline.parse(table, source).model_dump(exclude_none=True)
     chosen = _choose(table, source)
     types = {kind: _settings_type(found) for kind, (found, _) in chosen.items()}
@@ -226,6 +233,8 @@ def _parse(table: Mapping[str, Any], source: str, settings: Mapping[str, Any]) -
             table["airframe"] = load_airframe(str(airframe)).model_dump(mode="json", exclude_none=True)
     else:
         types |= {"network": NetworkSettings, "check": ScoreSettings}
+    if scenario or (isinstance(scenario := table["task"].get("scenario"), Path)):
+        table["task"]["scenario"] = read_scenario(chosen["task"][0], types["task"], Path(scenario))
     for key, value in settings.items():
         if key in OPTIONAL and "interface" in chosen and isinstance(value, bool):
             kept = table.pop(key, {})

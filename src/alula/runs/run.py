@@ -12,6 +12,7 @@ from alula.airframes.schema import Airframe
 from alula.assess.evaluation import Evaluation
 from alula.assess.scores import Scores
 from alula.assess.trajectory import EPISODES, Tracking
+from alula.core.episodes import observation_sizes
 from alula.core.errors import InputError, lookup
 from alula.core.policy import Policy
 from alula.pilots.pilot import Interface, Pilot
@@ -25,6 +26,7 @@ from alula.runs.reporting import drawn, refuse_report, subtitle, write_report
 from alula.runs.resolving import changed, read_recipe
 from alula.store.arrays import read_weights
 from alula.store.folder import METRICS, POLICY, RECIPE
+from alula.tasks.perception.sortie import Sortie
 
 # What `evaluate` may not change.
 FIXED: dict[str, Callable[[Recipe], Any]] = {
@@ -70,6 +72,7 @@ class Run:
         progress: Callable[[float], None] = lambda _: None,
         *,
         sim: str | None = None,
+        scenario: str | Path | None = None,
         trajectory: str | Path | None = None,
         nmpc: bool = False,
         report: str | Path | None = None,
@@ -79,14 +82,14 @@ class Run:
         `settings` may change the check, the task and the simulated vehicle. The policy stays as it was
         trained, and is not told. `sim` is "mujoco" or "l2f". `trajectory` is a table of timed waypoints, which are
         flown in place of the check's cases. `nmpc` adds that baseline, as does any of its settings. `report` is a new
-        file, for the page.
+        file, for the page. `scenario` is a file that takes the place of the recipe's.
         """
         settings = dict(settings or {})
         solver = NmpcBaseline.taken_from(settings, nmpc and self.recipe.controls)
         columns = take(settings, "columns", "units") if trajectory else {}
         if sim or trajectory or solver:
             self.recipe.require_control("--sim" if sim else "--trajectory" if trajectory else "nmpc")
-        recipe, flown = self.retried(episodes or (EPISODES if trajectory else None), seed, settings)
+        recipe, flown = self.retried(episodes or (EPISODES if trajectory else None), seed, settings, scenario)
         refuse_report(report)
         result: Evaluation | Scores | Tracking
         if trajectory:
@@ -99,16 +102,31 @@ class Run:
         return result
 
     def retried(
-        self, episodes: int | None, seed: int | None, settings: Mapping[str, Any]
+        self, episodes: int | None, seed: int | None, settings: Mapping[str, Any], scenario: str | Path | None = None
     ) -> tuple[Recipe, Airframe | None]:
         """The recipe with these settings but its own airframe, and the airframe that is to be simulated."""
         given = {key: value for key, value in (("check.episodes", episodes), ("seed", seed)) if value is not None}
-        recipe = changed(self.recipe, {**settings, **given})
+        recipe = changed(self.recipe, {**settings, **given}, scenario)
         for part, fixed in FIXED.items():
             if fixed(recipe) != fixed(self.recipe):
                 raise InputError(f"--set: {part} cannot change after training; train again with it")
+        if issubclass(recipe.task.kind, Sortie):
+            self.require_followed(recipe)
         tables = recipe.tables | {name: table for name, table in self.recipe.tables.items() if name == "airframe"}
         return replace(recipe, tables=tables), recipe.tables.get("airframe")
+
+    def require_followed(self, recipe: Recipe) -> None:
+        """The trained pilot must be able to read what a changed sortie tells it."""
+        before, after = self.recipe.task.settings, recipe.task.settings
+        if before == after:
+            return
+        for name in recipe.task.kind.fixed:
+            if getattr(before, name) != getattr(after, name):
+                raise InputError(f"task.{name} cannot change after training; train again with it")
+        trained, now = (observation_sizes(each.build_task())[self.policy.sees] for each in (self.recipe, recipe))
+        if trained != now:
+            names = " and ".join(f"task.{name}" for name, value in after if value != getattr(before, name))
+            raise InputError(f"with this {names} the policy would see {now} numbers, not {trained}; train again")
 
     def export(
         self,

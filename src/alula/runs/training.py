@@ -64,6 +64,7 @@ def train(
     *,
     interface: Name | None = None,
     algo: Name | None = None,
+    scenario: str | Path | None = None,
     seed: int | None = None,
     seeds: int | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -77,16 +78,17 @@ def train(
     The task, the interface and the learner may each be a name, "FILE.py:Class", or a class. `settings` are by dotted
     key, such as `{"learner.updates": 300}`. `resume` goes on with the same training from its last checkpoint, if there
     is one. `trust` runs code that a recipe file or a teacher's run names. `progress` is told the stage and the share of
-    it that is done. With several `seeds`, the result is a `Seeds`.
+    it that is done. With several `seeds`, the result is a `Seeds`. `scenario` is a file, such as a scene, for a task
+    that takes one.
     """
     refuse_while_loading()
-    recipe = resolve(task, airframe, interface, algo, seed, settings, seeds, trust)
+    recipe = resolve(task, airframe, interface, algo, seed, settings, seeds, trust, scenario=scenario)
     if resume and out is None and Path(str(task)).name == RECIPE:
         out = Path(str(task)).parent
     progress("Compiling", 0.0)
     built, recipes, runs = recipe.build_task(), recipe.each_seed(), []
     refuse_unknown_cases(recipe, built)
-    learner, policies = prepare(recipe, built, trust)
+    learner, policies = prepare(recipe, built, trust, progress)
     begin = cache(lambda: Engine(learner, policies, [each.seed for each in recipes]))
     if recipe.has_own_code:  # a fault in it should leave no folder in the way of the next try
         _try_once(begin(), recipe)

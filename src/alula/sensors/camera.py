@@ -8,6 +8,7 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.ad_checkpoint import checkpoint_name
 from jaxtyping import Float
 from pydantic import Field
 
@@ -74,18 +75,23 @@ class Camera(eqx.Module):
         return self.ray(attitude, jnp.asarray(right), jnp.asarray(down))
 
     def project(self, position: Vec, attitude: Quat, point: Vec) -> Sighting:
-        seen = (attitude @ self.mount).unrotate(point - position)
-        scale = -1 / (at_least(seen.x, NEAREST) * self.spread)
-        return Sighting(seen.y * scale, seen.z * scale * self.width / self.height, seen.x)
+        own = (attitude @ self.mount).unrotate(point - position)
+        scale = -1 / (at_least(own.x, NEAREST) * self.spread)
+        return Sighting(own.y * scale, own.z * scale * self.width / self.height, own.x)
 
     def depth(self, scene: Scene, position: Vec, attitude: Quat) -> Image:
         """In m along the camera's axis. Where nothing is nearer, it is the range."""
-        return at_most(scene.cast(position, self.rays(attitude)), self.range).reshape(self.shape)
+        return seen(at_most(scene.cast(position, self.rays(attitude)), self.range).reshape(self.shape))
 
     def mask(self, scene: Scene, position: Vec, attitude: Quat) -> Image:
         """1 where a gate's frame is seen within range, and otherwise 0."""
         gates = self.depth(Scene(gates=scene.gates), position, attitude)
-        return jnp.where(gates < self.depth(scene._replace(gates=None), position, attitude), 1.0, 0.0)
+        return seen(jnp.where(gates < self.depth(scene._replace(gates=None), position, attitude), 1.0, 0.0))
+
+
+def seen(image: Image) -> Image:
+    """Marked for a rollout to keep, so that its gradient need not draw the image again."""
+    return checkpoint_name(image, "seen")
 
 
 def blocks(image: Image, size: int) -> Float[Array, "pixels rows columns"]:

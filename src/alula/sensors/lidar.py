@@ -9,7 +9,7 @@ from pydantic import Field
 
 from alula.core.settings import Settings
 from alula.core.spatial import Quat, Scalar, Vec, at_most
-from alula.sensors.camera import Image
+from alula.sensors.camera import Image, seen
 from alula.sensors.scene import Scene
 
 
@@ -47,4 +47,4 @@ class Lidar(eqx.Module):
 
     def depth(self, scene: Scene, position: Vec, attitude: Quat) -> Image:
         """In m along each beam. Where nothing is nearer, it is the range."""
-        return at_most(scene.cast(position, self.rays(attitude)), self.range).reshape(self.shape)
+        return seen(at_most(scene.cast(position, self.rays(attitude)), self.range).reshape(self.shape))

@@ -11,7 +11,7 @@ from pydantic import Field
 from alula.core import noise
 from alula.core.settings import NonNegative, Settings
 from alula.core.spatial import Scalar, clip
-from alula.sensors.camera import NEAREST, Image
+from alula.sensors.camera import NEAREST, Image, seen
 
 
 class DepthNoise(Settings):
@@ -45,12 +45,12 @@ class Speckle(NamedTuple):
         # Given that a pixel is kept, its number is uniform still.
         normal = 2**0.5 * lax.erf_inv(clip(2 * (chance - lost) / (1 - lost) - 1, -0.99999, 0.99999))
         noisy = clip(depth + (self.spread + self.growth * square) * normal, NEAREST, reach)
-        return lax.stop_gradient(jnp.where(chance < lost, 0.0, jnp.where(depth < reach, noisy, reach)))
+        return seen(lax.stop_gradient(jnp.where(chance < lost, 0.0, jnp.where(depth < reach, noisy, reach))))
 
 
 def flipped(mask: Image, share: Scalar, draw: Array) -> Image:
     """With this share of its pixels wrong."""
-    return jnp.where(scatter(draw, mask.shape) < share, 1 - mask, mask)
+    return seen(jnp.where(scatter(draw, mask.shape) < share, 1 - mask, mask))
 
 
 def scatter(draw: Array, shape: tuple[int, ...]) -> Array:

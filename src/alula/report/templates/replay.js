@@ -1,4 +1,4 @@
-// The 3D replay, on a plain canvas so that it needs no WebGL.
+// The 3D replay, on a plain canvas so that it needs no WebGL. The script that follows it defines drawFrame.
 const add = (a, b, k = 1) => a.map((value, i) => value + k * b[i]);
 const scaled = (a, k) => a.map(value => value * k);
 const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
@@ -19,18 +19,18 @@ function between(rows, frame) {
 const canvas = element("replay"), pen = canvas.getContext("2d");
 const camera = { azimuth: 0.7, elevation: 0.4, distance: 7 * data.arm };
 const replay = { frame: 0, playing: true, last: 0 };
-const [cases] = Object.values(data.tracks);
 const chosenTrack = () => data.tracks[element("pilot").value][element("case").value];
 
-function lens(target) {
-  const { azimuth, elevation, distance } = camera;
+function lens(target, heading = 0) {
+  const { elevation, distance } = camera, azimuth = camera.azimuth + heading;
   const right = [-Math.sin(azimuth), Math.cos(azimuth), 0];
   const back = [Math.cos(azimuth) * Math.cos(elevation), Math.sin(azimuth) * Math.cos(elevation), Math.sin(elevation)];
   const up = cross(back, right), eye = add(target, back, distance);
-  return point => {
+  const project = point => {
     const ray = add(point, eye, -1), depth = -dot(ray, back), zoom = 1.5 * canvas.height / depth;
     return [canvas.width / 2 + zoom * dot(ray, right), canvas.height / 2 - zoom * dot(ray, up), depth];
   };
+  return Object.assign(project, { eye, back, right });
 }
 
 function stroke(project, points, colour, width, fill) {
@@ -46,9 +46,8 @@ function stroke(project, points, colour, width, fill) {
   pen.stroke();
 }
 
-function drawGrid(project, track, centre) {
-  const pitch = 2 * data.arm, ticks = Array.from({ length: 17 }, (_, i) => (i - 8) * pitch);
-  const floor = Math.max(0, Math.min(...track.position.map(point => point[2])) - 2 * data.arm);
+function drawGrid(project, centre, floor, pitch) {
+  const ticks = Array.from({ length: 17 }, (_, i) => (i - 8) * pitch);
   const [x, y] = centre.map(value => Math.round(value / pitch) * pitch);
   for (const a of ticks) {
     stroke(project, ticks.map(b => [x + a, y + b, floor]), "#d8dfe8", 1);
@@ -72,18 +71,23 @@ function drawVehicle(project, centre, attitude, joints) {
   }
 }
 
+function drawFlight(project, track, frame) {
+  const centre = between(track.position, frame), joints = track.joints ? between(track.joints, frame) : [];
+  stroke(project, [...track.position.slice(0, frame + 1), centre], "#1769c2", 1.5);
+  drawVehicle(project, centre, unit(between(track.attitude, frame)), joints);
+}
+
+function drawCross(project, point, size) {
+  for (const axis of [[1, 0, 0], [0, 1, 0], [0, 0, 1]]) {
+    stroke(project, [-size, size].map(k => add(point, axis, k)), "#1f9247", 2);
+  }
+}
+
 function draw() {
   const track = chosenTrack(), { frame } = replay;
   canvas.width = canvas.clientWidth * devicePixelRatio;
   canvas.height = canvas.clientHeight * devicePixelRatio;
-  const centre = between(track.position, frame), goal = between(track.setpoint, frame), project = lens(centre);
-  drawGrid(project, track, centre);
-  stroke(project, track.setpoint, "#9fd4b0", 1.5);
-  stroke(project, [...track.position.slice(0, frame + 1), centre], "#1769c2", 1.5);
-  for (const axis of [[1, 0, 0], [0, 1, 0], [0, 0, 1]]) {
-    stroke(project, [-0.25, 0.25].map(k => add(goal, axis, k * data.arm)), "#1f9247", 2);
-  }
-  drawVehicle(project, centre, unit(between(track.attitude, frame)), between(track.joints, frame));
+  drawFrame(track, frame);
   Object.assign(element("time"), { max: track.position.length - 1, value: frame });
   element("clock").value = `${(frame * track.dt).toFixed(2)} s`;
 }
@@ -102,11 +106,22 @@ function play(playing) {
   element("play").textContent = playing ? "Pause" : "Play";
 }
 
-for (const [id, names] of [["pilot", data.tracks], ["case", cases]]) {
-  element(id).append(...Object.keys(names).map(name => new Option(name)));
-  element(id).addEventListener("change", () => { replay.frame = 0; draw(); });
+function listCases() {
+  const names = Object.keys(data.tracks[element("pilot").value]), chosen = element("case").value;
+  element("case").replaceChildren(...names.map(name => new Option(name)));
+  element("case").value = [chosen, "pose", "tracking", names[0]].find(name => names.includes(name));
 }
-if ("tracking" in cases) element("case").value = cases.pose ? "pose" : "tracking";
+
+function begin() {
+  draw();
+  requestAnimationFrame(animate);
+}
+
+element("pilot").append(...Object.keys(data.tracks).map(name => new Option(name)));
+listCases();
+for (const id of ["pilot", "case"]) {
+  element(id).addEventListener("change", () => { listCases(); replay.frame = 0; draw(); });
+}
 element("play").onclick = () => play(!replay.playing);
 element("time").oninput = event => { play(false); replay.frame = Number(event.target.value); draw(); };
 canvas.onpointermove = event => {
@@ -116,5 +131,3 @@ canvas.onpointermove = event => {
   draw();
 };
 canvas.onwheel = event => { event.preventDefault(); camera.distance *= Math.exp(event.deltaY / 800); draw(); };
-draw();
-requestAnimationFrame(animate);

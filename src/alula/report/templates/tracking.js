@@ -18,3 +18,12 @@ function plotFlight() {
 
 plotFlight();
 for (const id of ["pilot", "case"]) element(id).addEventListener("change", plotFlight);
+
+function drawFrame(track, frame) {
+  const centre = between(track.position, frame), project = lens(centre);
+  const floor = Math.max(0, Math.min(...track.position.map(point => point[2])) - 2 * data.arm);
+  drawGrid(project, centre, floor, 2 * data.arm);
+  stroke(project, track.setpoint, "#9fd4b0", 1.5);
+  drawCross(project, between(track.setpoint, frame), 0.25 * data.arm);
+  drawFlight(project, track, frame);
+}

@@ -14,12 +14,13 @@ from alula.airframes.schema import Airframe
 from alula.core.chance import Dice
 from alula.core.policy import Policy
 from alula.core.settings import Settings
-from alula.core.spatial import Scalar
+from alula.core.spatial import Scalar, Vec
 from alula.core.task import Actions, Outcome, Task, View, World, as_arrays
 from alula.physics.body import Body
 from alula.pilots.guidance import Guidance
 from alula.pilots.pilot import Pilot
 from alula.sensors.estimate import Estimate
+from alula.sensors.scene import Scene
 from alula.tasks.perception.craft import Build, Craft, CraftSettings, Motion
 
 Course = TypeVar("Course")
@@ -55,6 +56,7 @@ class Sortie(Task[Episode[Course], State[Progress]]):
     differentiable: ClassVar[bool] = True
     settings: ClassVar[type[Settings]] = CraftSettings
     flown_by: ClassVar[type[Guidance]]  # the interfaces that can read its briefs
+    fixed: ClassVar[tuple[str, ...]] = ()  # the settings that a trained pilot cannot follow a change of
 
     interface: Guidance
     craft: Craft
@@ -103,9 +105,25 @@ class Sortie(Task[Episode[Course], State[Progress]]):
         """Changed tasks on which the policy itself is scored, to show what a part is worth."""
         return {}
 
-    def ideals(self, airframe: Airframe) -> dict[str, dict[str, float]]:
-        """Some of the metrics, as they would be at best; worked out on the host."""
+    def bounds(self, airframe: Airframe) -> dict[str, float]:
+        """Figures that no pilot can better, such as {"time-optimal time": 13.9}."""
         return {}
+
+    def scenery(self, world: World[Episode[Course], State[Progress]]) -> Scene:
+        """What a replay shows round the vehicle, as it stands now."""
+        return Scene()
+
+    def target(self, world: World[Episode[Course], State[Progress]]) -> Vec | None:
+        """The point that a replay marks."""
+        return None
+
+    def pictures(self, brief: Any) -> dict[str, Array]:
+        """What a replay shows of the pilot's senses: by default, each image in its brief."""
+        return {
+            name: part
+            for name in getattr(brief, "_fields", ())
+            if getattr(part := getattr(brief, name), "ndim", 0) == 2
+        }
 
     def flown(self, pilot: Pilot) -> Self:
         """This task for another pilot."""

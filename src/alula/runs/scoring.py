@@ -1,0 +1,50 @@
+"""The scores of a task that has no flight check, beside its baselines'."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from alula.airframes.schema import Airframe
+from alula.assess.scores import Score, Scores, score
+from alula.core.policy import Policy
+from alula.core.task import Task
+from alula.pilots.pilot import Interface
+from alula.runs.recipe import Recipe
+from alula.tasks.perception.sortie import Sortie
+
+Progress = Callable[[float], None]  # is told the share that is done
+
+
+class Entrant(NamedTuple):
+    task: Task
+    policy: Policy
+    episodes: int | None = None  # at most
+
+
+def scores(
+    recipe: Recipe, flown: Airframe | None, policy: Policy, interface: Interface | None, progress: Progress
+) -> Scores:
+    task: Any = recipe.build_flight(interface, flown) if interface else recipe.build_task()
+    baselines, bounds = baselines_of(recipe, task), {}
+    if isinstance(task, Sortie):
+        baselines |= {name: Entrant(changed, policy) for name, changed in task.ablations().items()}
+        bounds = task.bounds(recipe.airframe)
+    baselines = baselines or {"untrained": Entrant(task, recipe.build_policy(task))}
+    results = score_each(recipe, {"policy": Entrant(task, policy)} | baselines, progress)
+    return Scores(recipe.task.label, recipe.seed, recipe.check, results.pop("policy"), results, bounds)
+
+
+def baselines_of(recipe: Recipe, task: Any) -> dict[str, Entrant]:
+    rivals = task.rivals(recipe.airframe) if isinstance(task, Sortie) else {}
+    return {name: Entrant(task, policy) for name, policy in task.baselines().items()} | {
+        name: Entrant(task.flown(rival.pilot), rival.pilot.policy, rival.episodes) for name, rival in rivals.items()
+    }
+
+
+def score_each(recipe: Recipe, entrants: Mapping[str, Entrant], progress: Progress) -> dict[str, Score]:
+    limits, results = recipe.check, dict[str, Score]()
+    for name, (task, policy, most) in entrants.items():
+        fewer = limits.model_copy(update={"episodes": min(limits.episodes, most or limits.episodes)})
+        results[name] = score(
+            task, policy, fewer, recipe.seed, lambda done: progress((len(results) + done) / len(entrants))
+        )
+    return results
