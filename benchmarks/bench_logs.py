@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from alula import load_airframe
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
+from alula.core.tables.text import read_table
 from alula.identify.servo.fit import fit_servo
 from alula.identify.stand.fit import fit_stand
 from alula.identify.stand.logs import StandSettings
-from alula.identify.tables import read_table
 
 
 def save(path, columns):

@@ -8,7 +8,7 @@ from alula.assess.demands import excesses
 from alula.assess.scripts import Script
 from alula.assess.waypoint_files import read_waypoints
 from alula.assess.waypoints import Waypoints
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
 
 SQUARE = "t,x,y,z,yaw (deg)\n0,0,0,1,0\n2,1,0,1.5,45\n4,1,1,1.5,90\n5,1,1,1.5,90\n8,0,0,1,0\n"
 

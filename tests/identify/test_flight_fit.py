@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from alula import load_airframe
 from alula.airframes.files import parse_airframe
 from alula.airframes.writing import to_toml
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
 from alula.identify.flight.candidates import Candidates
 from alula.identify.flight.estimation import _on_arbitrary_bound
 from alula.identify.flight.fit import fit_flight

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from alula import InputError, load_airframe
 from alula.airframes.schema import Throttle
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
 from alula.identify.flight.excitation import unseen
 from alula.identify.flight.log import Channel
 from alula.identify.flight.reading import FlightSettings, read_flight

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from alula import InputError, load_airframe
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
+from alula.core.tables.text import read_table
 from alula.identify.servo.fit import fit_servo
-from alula.identify.tables import read_table
 from benchmarks.bench_logs import save, servo_log
 
 

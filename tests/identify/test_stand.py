@@ -5,10 +5,10 @@ from alula import InputError, load_airframe
 from alula.airframes.evidence import Evidence
 from alula.airframes.schema import Battery, Throttle
 from alula.airframes.signals import newtons
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
+from alula.core.tables.text import read_table
 from alula.identify.stand.fit import fit_stand
 from alula.identify.stand.logs import StandSettings
-from alula.identify.tables import read_table
 from benchmarks.bench_logs import save, stand_log
 
 SWEEP = np.linspace(0, 1, 11)

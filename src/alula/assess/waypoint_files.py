@@ -8,9 +8,9 @@ from scipy.spatial.transform import Rotation
 
 from alula.assess.waypoints import PAUSE, Waypoints
 from alula.core.errors import InputError, lookup
-from alula.identify.columns import Column, ColumnMap, Quantity
+from alula.core.tables.columns import Column, ColumnMap, Quantity
+from alula.core.tables.text import Table, read_table
 from alula.identify.flight.table import ANGLES, POSITION, QUATERNION, STATES
-from alula.identify.tables import Table, read_table
 
 LONGEST, FARTHEST = 1800.0, 5000.0  # s, and m from the first point
 SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from alula.airframes.schema import MAX_ROTORS
 from alula.core.errors import InputError, suggest
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
+from alula.core.tables.text import Table, read_table
 from alula.identify.flight import ardupilot, px4
 from alula.identify.flight.table import flight_keys, is_flight_table
 from alula.identify.servo.logs import SERVO
 from alula.identify.stand.logs import FORCES, STAND
-from alula.identify.tables import Table, read_table
 
 # The quantities that give a bench log away, the surest first.
 SIGNS = (

@@ -103,7 +103,7 @@ def tracking(
 ) -> Tracking:
     """`columns` are the settings that name the file's columns and units."""
     from alula.assess.waypoint_files import read_waypoints  # it imports the readers of logs
-    from alula.identify.columns import ColumnMap
+    from alula.core.tables.columns import ColumnMap
 
     recipe, waypoints = bench.recipe, read_waypoints(file, ColumnMap.of(columns))
     bench = replace(bench, recipe=recipe.starting_at(waypoints.positions[0]))

@@ -13,7 +13,8 @@ from alula.airframes.signals import convert, convertible, newtons
 from alula.airframes.statics import analyse
 from alula.airframes.writing import to_toml
 from alula.core.errors import InputError
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
+from alula.core.tables.text import Table
 from alula.identify.fit import Fit, Parameter, without_evidence
 from alula.identify.flight.fit import FlightSettings, fit_flight
 from alula.identify.flight.unknowns import measured_keys
@@ -21,7 +22,6 @@ from alula.identify.kinds import Logs, sort_logs
 from alula.identify.servo.fit import fit_servo
 from alula.identify.stand.fit import fit_stand
 from alula.identify.stand.logs import StandSettings
-from alula.identify.tables import Table
 from alula.report.fit import fit_page
 from alula.runs.airframe_options import check_out, clear_for_motor, paths_of
 from alula.runs.overrides import assign

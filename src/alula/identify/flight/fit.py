@@ -7,7 +7,7 @@ import numpy as np
 
 from alula.airframes.schema import GRAVITY, Airframe
 from alula.core.errors import InputError
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
 from alula.identify.fit import Fit, Series
 from alula.identify.flight.candidates import Candidates
 from alula.identify.flight.estimation import estimate, without

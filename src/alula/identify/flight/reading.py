@@ -9,7 +9,8 @@ import numpy as np
 from alula.airframes.schema import Airframe, Throttle
 from alula.core.errors import InputError
 from alula.core.settings import Settings
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
+from alula.core.tables.text import read_table
 from alula.identify.flight import ardupilot, px4
 from alula.identify.flight.airborne import airborne
 from alula.identify.flight.checks import check_derivatives, check_rotors, check_tilt
@@ -17,7 +18,6 @@ from alula.identify.flight.log import Channel, FlightLog
 from alula.identify.flight.seats import motor_order
 from alula.identify.flight.table import read_flight_table
 from alula.identify.flight.windows import HORIZON, Flown
-from alula.identify.tables import read_table
 
 MAX_BYTES = 1_000_000_000
 FEWEST_SAMPLES = 10

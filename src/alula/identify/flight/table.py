@@ -7,11 +7,11 @@ from scipy.spatial.transform import Rotation
 
 from alula.airframes.schema import MAX_ROTORS, Airframe, Throttle
 from alula.core.errors import InputError
-from alula.identify.columns import Column, ColumnMap, Quantity
+from alula.core.tables.columns import Column, ColumnMap, Quantity
+from alula.core.tables.text import Table
+from alula.core.tables.units import SCALES, spelling
 from alula.identify.flight.log import FLIP, Channel, FlightLog
 from alula.identify.flight.seats import QUAD_CLOCKWISE
-from alula.identify.tables import Table
-from alula.identify.units import SCALES, spelling
 
 POSITION, VELOCITY, RATES = (tuple(prefix + axis for axis in "xyz") for prefix in ("", "v", "w"))
 QUATERNION, ANGLES = ("qw", "qx", "qy", "qz"), ("yaw", "pitch", "roll")

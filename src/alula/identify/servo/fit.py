@@ -8,12 +8,12 @@ import numpy as np
 
 from alula.airframes.schema import Airframe
 from alula.core.errors import InputError
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
+from alula.core.tables.text import Table
 from alula.identify.fit import Fit, Parameter, Series, with_evidence
 from alula.identify.fitting import Prior, Solution, fit_residuals
 from alula.identify.servo.logs import Track, read_servo
 from alula.identify.servo.response import Response
-from alula.identify.tables import Table
 from alula.identify.timelines import period
 
 KEYS = "servo.natural_frequency", "servo.damping", "servo.rate_limit"

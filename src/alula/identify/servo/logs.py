@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from alula.core.errors import InputError
-from alula.identify.columns import Column, ColumnMap, Quantity
-from alula.identify.tables import Table
+from alula.core.tables.columns import Column, ColumnMap, Quantity
+from alula.core.tables.text import Table
+from alula.core.tables.units import SCALES, spelling
 from alula.identify.timelines import held, in_time_order, period
-from alula.identify.units import SCALES, spelling
 
 MOST_JOINTS = 8
 FEWEST_ROWS = 20

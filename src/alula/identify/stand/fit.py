@@ -9,13 +9,13 @@ from scipy.linalg import block_diag
 from alula.airframes.schema import GRAVITY, Airframe, Battery, Throttle
 from alula.airframes.signals import MEANINGS
 from alula.core.errors import InputError
-from alula.identify.columns import ColumnMap
+from alula.core.tables.columns import ColumnMap
+from alula.core.tables.text import Table
 from alula.identify.fit import Fit, Parameter, Series, with_evidence, without_evidence
 from alula.identify.fitting import Prior, fit_residuals
 from alula.identify.stand.curves import FEWEST_LEVELS, Curve, Samples, fit_curve, steady_samples
 from alula.identify.stand.lag import Lag, fit_lag
 from alula.identify.stand.logs import StandLog, StandSettings, joined, read_stand
-from alula.identify.tables import Table
 
 CELL_FULL, CELL_EMPTY = 4.2, 3.5  # V at rest, of a lithium polymer cell
 HOVER_POWER, HOVER_TIME, HOVER_SAG = 170.0, 0.2, 0.04  # W per kg, hours, and a share of the voltage: all typical

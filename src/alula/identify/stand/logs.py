@@ -12,10 +12,10 @@ from alula.airframes.schema import MAX_ROTORS, Throttle
 from alula.airframes.signals import convert, convertible
 from alula.core.errors import InputError
 from alula.core.settings import Settings
-from alula.identify.columns import Column, ColumnMap, Quantity
-from alula.identify.tables import Table
+from alula.core.tables.columns import Column, ColumnMap, Quantity
+from alula.core.tables.text import Table
+from alula.core.tables.units import SCALES, spelling
 from alula.identify.timelines import held, in_time_order
-from alula.identify.units import SCALES, spelling
 
 COMMANDS = "ESC signal", "ESC throttle", "throttle", "pwm", "duty", "dshot", "cmd", "ESC", "ESC A", "u", "u1"
 SPEEDS = "rotation speed", "Motor Electrical Speed", "rpm", "rpm1", "rotor speed", "motor speed", "omega"

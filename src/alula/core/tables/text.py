@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from alula.core.errors import InputError
-from alula.identify.units import is_unit, name_and_unit
+from alula.core.tables.units import is_unit, name_and_unit
 
 MAX_BYTES = 500_000_000
 SAMPLE_ROWS = 300  # in which the header is sought

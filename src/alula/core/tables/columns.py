@@ -12,8 +12,8 @@ from pydantic import Field
 
 from alula.core.errors import InputError, suggest
 from alula.core.settings import Settings, read_toml
-from alula.identify.tables import Table
-from alula.identify.units import SCALES, name_and_unit, spelling
+from alula.core.tables.text import Table
+from alula.core.tables.units import SCALES, name_and_unit, spelling
 
 Unit = str | float | tuple[float, float]
 

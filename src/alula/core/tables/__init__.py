@@ -1,0 +1,1 @@
+"""Users' tables of numbers: their text, their columns and their units."""
