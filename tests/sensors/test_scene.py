@@ -102,3 +102,14 @@ def test_noise_and_dropout_grow_with_depth():
     assert set(nothing) == {0, 20}
     assert abs(np.corrcoef(far, spoil(depth, 20.0, 0.3000001)[1])[0, 1]) < 0.03
     assert jax.jit(flipped)(depth * 0, 0.2, 0.3).mean() == pytest.approx(0.2, abs=0.01)
+
+
+def test_drawing_trunks_in_tiles_changes_no_pixel():
+    camera, rng = Camera.of(CameraSettings(width=32, height=24, range=9)), np.random.default_rng(6)
+    scene = Scene(Trunks(Vec(*rng.uniform(-10, 10, (3, 45))), rng.uniform(0.02, 0.8, 45)))
+
+    def both(position, attitude):
+        return camera.depth(scene, position, attitude).ravel(), scene.cast(position, camera.rays(attitude)).clip(max=9)
+
+    tiled, plain = jax.jit(jax.vmap(both))(Vec(*rng.uniform(-8, 8, (3, 300))), attitudes(rng, 300))
+    assert (plain < 9).mean() > 0.2 and (np.abs(tiled - plain) > 2e-3).sum() <= 1  # a ray may graze

@@ -17,6 +17,7 @@ from alula.physics.body import Body
 from alula.report.footage import greys
 from alula.report.page import drawn_radius
 from alula.sensors.camera import Camera, CameraSettings
+from alula.sensors.scene import Scene
 from alula.sensors.shapes import FAR, Room
 from alula.tasks.perception.sortie import Sortie
 
@@ -27,7 +28,7 @@ BACKGROUND, GRID, GOAL = "#f5f8fb", "#d8dfe8", "#1f9247"
 FRAME, NOSE, DISC, THRUST = "#27303d", "#d1342a", "#1769c2", "#e8820c"
 # A sortie is seen along the world's x axis, from behind and above.
 CHASE = Camera.of(CameraSettings(width=WIDTH, height=HEIGHT, field_of_view=1.3, range=40, pitch=-0.25))
-EYE, SOLID = Vec(-1.0, 0.0, 0.3), (150, 135, 115)
+EYE, SOLID, GROUND = Vec(-1.0, 0.0, 0.3), (138, 106, 79), (190, 205, 190)
 
 
 def draw(airframe: Airframe, body: Body, joints: Sequence[Scalar], goal: Vec) -> np.ndarray:
@@ -52,11 +53,13 @@ def draw(airframe: Airframe, body: Body, joints: Sequence[Scalar], goal: Vec) ->
 
 def draw_sortie(airframe: Airframe, task: Sortie, world: World) -> np.ndarray:
     """Rows of RGB pixels: the scene from behind the vehicle, and the pilot's first image in a corner."""
-    shot, depth = jax.device_get(_chase(task, world, np.float32(behind := 1 + 12 * airframe.arm)))
+    shot, depth, floor = jax.device_get(_chase(task, world, np.float32(behind := 1 + 12 * airframe.arm)))
     # Surfaces fade with distance, and a line is drawn where the depth jumps.
     edges = np.hypot(*np.gradient(np.log(depth + 0.1))).clip(0, 0.4)[..., None]
     haze = (depth / CHASE.range)[..., None] ** 0.7
-    pixels = (np.array(SOLID) * (1 - haze) + np.array(ImageColor.getrgb(BACKGROUND)) * haze) * (1 - edges)
+    pixels = (
+        np.where(floor[..., None], GROUND, SOLID) * (1 - haze) + np.array(ImageColor.getrgb(BACKGROUND)) * haze
+    ) * (1 - edges)
     image = Image.fromarray(pixels.astype(np.uint8)).resize((WIDTH * OVERSAMPLING, HEIGHT * OVERSAMPLING))
     pen, attitude = ImageDraw.Draw(image), Quat(shot.attitude[0], Vec(*shot.attitude[1:]))
 
@@ -77,12 +80,13 @@ def draw_sortie(airframe: Airframe, task: Sortie, world: World) -> np.ndarray:
 
 
 @stored_jit
-def _chase(task: Sortie, world: World, behind: Scalar) -> tuple[Shot, Array]:
+def _chase(task: Sortie, world: World, behind: Scalar) -> tuple[Shot, Array, Array]:
     shot = Shot.of(task, world, jnp.zeros(task.noise_size))
-    scene = task.scenery(world)
+    scene, eye = task.scenery(world), Vec(*shot.position) + EYE * behind
     # Of the room only the floor is kept, as the view may be from outside.
-    scene = scene._replace(room=Room(Vec(-FAR, -FAR, scene.room.low.z if scene.room else 0.0)))
-    return shot, CHASE.depth(scene, Vec(*shot.position) + EYE * behind, LEVEL)
+    floor = Scene(room=Room(Vec(-FAR, -FAR, scene.room.low.z if scene.room else 0.0)))
+    solids, ground = (CHASE.depth(part, eye, LEVEL) for part in (scene._replace(room=None), floor))
+    return shot, jnp.minimum(solids, ground), ground < solids
 
 
 def _outline(airframe: Airframe, joints: Sequence[Scalar]) -> Iterator[tuple[list[Vec], str, int]]:

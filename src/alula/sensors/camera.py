@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import gcd
 from typing import NamedTuple, Self
 
 import equinox as eqx
@@ -15,6 +16,8 @@ from pydantic import Field
 from alula.core.settings import Settings
 from alula.core.spatial import UP, Quat, Scalar, Vec, at_least, at_most
 from alula.sensors.scene import Scene
+from alula.sensors.shapes import Trunks
+from alula.sensors.tiles import LARGEST_TILE, SMALLEST_TILE, cast_in_tiles
 
 Image = Float[Array, "height width"]  # the top row first, and each from the left
 
@@ -71,8 +74,7 @@ class Camera(eqx.Module):
 
     def rays(self, attitude: Quat) -> Vec:
         """Through the centre of each pixel, row after row."""
-        down, right = ((2 * np.indices(self.shape).reshape(2, -1).T + 1) / self.shape - 1).T.astype(np.float32)
-        return self.ray(attitude, jnp.asarray(right), jnp.asarray(down))
+        return self.ray(attitude, *map(jnp.asarray, self._pixels()))
 
     def project(self, position: Vec, attitude: Quat, point: Vec) -> Sighting:
         own = (attitude @ self.mount).unrotate(point - position)
@@ -81,7 +83,23 @@ class Camera(eqx.Module):
 
     def depth(self, scene: Scene, position: Vec, attitude: Quat) -> Image:
         """In m along the camera's axis. Where nothing is nearer, it is the range."""
-        return seen(at_most(scene.cast(position, self.rays(attitude)), self.range).reshape(self.shape))
+        limit, side = self.range, gcd(*self.shape, LARGEST_TILE)
+        if scene.trunks and side >= SMALLEST_TILE:
+            scene, limit = (
+                scene._replace(trunks=None),
+                at_most(self._tiled(scene.trunks, position, attitude, side), limit),
+            )
+        return seen(at_most(scene.cast(position, self.rays(attitude)), limit).reshape(self.shape))
+
+    def _tiled(self, trunks: Trunks, position: Vec, attitude: Quat, side: int) -> Array:
+        pixels = self._pixels().reshape(2, self.height // side, side, self.width // side, side)
+        corners = [pixels[:, :, [row]][..., [column]] for row in (0, -1) for column in (0, -1)]
+        rays, *edges = (self.ray(attitude, *map(jnp.asarray, places)) for places in (pixels, *corners))
+        return cast_in_tiles(trunks, position, rays, edges, self.range).ravel()
+
+    def _pixels(self) -> np.ndarray:
+        """`right` and `down` of each one's centre."""
+        return ((2 * np.indices(self.shape).reshape(2, -1).T + 1) / self.shape - 1).T[::-1].astype(np.float32)
 
     def mask(self, scene: Scene, position: Vec, attitude: Quat) -> Image:
         """1 where a gate's frame is seen within range, and otherwise 0."""

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from alula.core.spatial import Scalar, Vec, at_most, clip
-from alula.sensors.shapes import FAR, Boxes, Cylinders, Gates, Nearest, Room, Spheres, Trunks, level, rows
+from alula.sensors.shapes import FAR, Boxes, Cylinders, Gates, Nearest, Room, Spheres, Trunks, level, nearer, rows
 
 HALVINGS = 12  # of a step, to find its closest approach: to 0.1 mm in a step of 0.8 m
 TRUNKS_AT_ONCE, OTHERS_AT_ONCE = 16, 2  # in one pass over the rays; more would take longer to compile
@@ -85,12 +85,7 @@ class Scene(NamedTuple):
 
 def _first(solids: Any, hit: Callable[[Any], Array], reach: Array, at_once: int) -> Array:
     """A running minimum, which unlike a reduction never stores a number for each ray and solid."""
-
-    def nearer(reach: Array, one: Any) -> tuple[Array, None]:
-        distance = hit(one)
-        return jnp.where((distance > 0) & (distance < reach), distance, reach), None
-
-    return lax.scan(nearer, reach, rows(solids), unroll=at_once)[0]
+    return lax.scan(lambda reach, one: (nearer(reach, hit(one)), None), reach, rows(solids), unroll=at_once)[0]
 
 
 def _closest(solids: Any, start: Vec, way: Vec) -> Array:

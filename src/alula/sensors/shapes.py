@@ -198,6 +198,10 @@ class Room(NamedTuple):
         return Nearest(jnp.stack([*(point - self.low), *(self.high - point)]), Vec(*inward))
 
 
+def nearer(reach: Array, hit: Array) -> Array:
+    return jnp.where((hit > 0) & (hit < reach), hit, reach)
+
+
 def rows(solids: T) -> T:
     """With an entry for each solid in every leaf."""
     shape = np.broadcast_shapes((1,), *map(jnp.shape, jax.tree.leaves(solids)))
