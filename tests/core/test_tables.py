@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alula import InputError
+from alula.core.tables import text as tables
 from alula.core.tables.columns import ColumnMap, Quantity
 from alula.core.tables.text import read_table
-from alula.identify import tables
 
 CLEAN = "Time (ms),Thrust (gf),ESC signal (µs),note\n0,12.5,1000,\n20,,1100.25,spun up\n40,1234.5,2000,\n"
 WANTED = {
