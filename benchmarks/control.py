@@ -10,14 +10,26 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
+import jax
 import numpy as np
+from scipy.linalg import expm, solve_discrete_are, solve_discrete_lyapunov
 
 import alula
+from alula.airframes.files import load_airframe
+from alula.airframes.schema import GRAVITY
 from alula.airframes.statics import analyse
 from alula.assess.flights import Trial, fly
+from alula.core import noise
+from alula.core.rollout import reset, rollout
+from alula.core.spatial import UP
+from alula.networks.ensemble import TOLERANCE
 from alula.physics.variation import Change
+from alula.physics.wind import Wind
+from alula.pilots.handling import Handling
 from alula.runs.resolving import changed
+from alula.sensors.estimate import EstimateQuality
 from alula.tasks.control.cases import Case
+from alula.tasks.control.conditions.air import TURBULENCE
 
 RECIPES = Path(__file__).parents[1] / "examples" / "recipes"
 SEEDS, EPISODES, EPISODE_SEED = (31, 32, 33), 1000, 2027
@@ -135,8 +147,60 @@ def spiking(out):
     checked("spiking", trained(out, "spiking"))
 
 
+def ensemble(out):
+    print("| Flight | Share of the correction that is left, % | The same in the least sure step of a hundred |")
+
+    def figures(run, conditions):
+        task, keys = (
+            task_of(run, **conditions),
+            np.random.default_rng(EPISODE_SEED).integers(2**32, size=(EPISODES, 2), dtype=np.uint32),
+        )
+        variances, ended = disagreements(task, run.policy, keys)
+        left = 100 / (1 + variances[np.cumsum(ended, 0) == 0] / TOLERANCE**2)
+        return left.mean(), np.percentile(left, 1)
+
+    runs = trained(out, "ensemble")
+    for name, left in {"as in training": 1.0, "a rotor at half its thrust": 0.5, "a dead rotor": 0.0}.items():
+        show(name, [figures(run, {"weak_rotor": {"left": left, "onset": [0.0, 0.0]}}) for run in runs])
+
+
+@jax.jit
+def disagreements(task, policy, keys):
+    def record(world, view, hidden, outcome):
+        return policy.network.opinion(view.observations["actor"])[1], outcome.ended
+
+    return rollout(task, policy, reset(task, keys), noise.normal(keys, SETTLED, task.noise_size), record)[1]
+
+
+def linear_optimum(out):
+    """The least level error that any linear controller can have in that wind, by the effort that it may make."""
+    airframe, dt = load_airframe("x500"), 0.01
+    drag, lag = Handling.of(airframe, analyse(airframe), dt).drag, airframe.rotors[0].lag[0]
+    wind = Wind.of(UP, 13.0, dt, turbulence=TURBULENCE["moderate"] / 1.3)
+    # Position, velocity, tilt, rate, angular acceleration, the gust, and the command on its way.
+    flow = np.diag([1.0, GRAVITY, 1.0, 1.0, 0.0, 0.0], 1) + np.diag([0, -drag, 0, 0, -1 / lag, -wind.blend.x / dt, 0])
+    flow[1, 5], flow[4, 6] = drag, 1 / lag
+    step, (position, *_, gust, command), sensed = expm(flow * dt), np.eye(7)[:, :, None], np.eye(7)[:4]
+    step[6], errors = 0, np.diag(EstimateQuality().noise) ** 2
+
+    def axis(roughness, price):
+        stir = gust @ gust.T * (2 * float(wind.blend.x * wind.strength.x**2) * roughness) + 1e-14 * np.eye(7)
+        doubt = solve_discrete_are(step.T, sensed.T, stir, errors)
+        learned = doubt @ sensed.T @ np.linalg.solve(sensed @ doubt @ sensed.T + errors, sensed @ doubt)
+        value = solve_discrete_are(step, command, position @ position.T, price)
+        gains = np.linalg.solve(price + command.T @ value @ command, command.T @ value @ step)
+        spread = solve_discrete_lyapunov(step - command @ gains, learned, method="bilinear")
+        return (spread + doubt - learned)[0, 0], (gains @ spread @ gains.T).item()
+
+    print(f"The rotors can make {analyse(airframe).authority[0]:.0f} rad/s² about one axis at a time.")
+    print("| RMS command about an axis, rad/s² | RMS level error, mm |")
+    for price in (1e-8, 1e-9, 1e-10, 1e-11):
+        (along, _), (across, effort) = axis(1.0, price), axis(1.5, price)  # Dryden's gusts are rougher across the wind
+        print(f"| {effort**0.5:.0f} | {1000 * (along + across) ** 0.5:.2f} |")
+
+
 def main():
-    parts = {part.__name__: part for part in (wind, downwash, sensors, morphing, spiking)}
+    parts = {part.__name__: part for part in (wind, linear_optimum, downwash, sensors, morphing, spiking, ensemble)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--out", type=Path, default=Path("runs/control"))

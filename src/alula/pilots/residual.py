@@ -22,6 +22,7 @@ from alula.pilots.actuators import Acceleration
 from alula.pilots.controlled import Controlled
 from alula.pilots.gains import Gains
 from alula.pilots.geometric import Geometric, Memory, Plan
+from alula.pilots.handling import Handling
 from alula.pilots.pilot import Setpoint
 from alula.sensors.estimate import Estimate
 
@@ -37,6 +38,8 @@ class ResidualSettings(Settings):
     """The correction turns with the errors about the thrust, so what is learned for one side holds for all."""
     weighs: bool = False
     """The controller finds its own thrust per mass in flight, for loads that differ by more than a third."""
+    fine: float = Field(0.0, ge=0, le=1000)
+    """It also sees its errors magnified so many times, to be stiffer on the setpoint than it could be off it."""
 
 
 class Residual(Controlled):
@@ -52,10 +55,11 @@ class Residual(Controlled):
     ensemble: int = eqx.field(static=True, default=1)
     symmetric: bool = eqx.field(static=True, default=False)
     weighs: bool = eqx.field(static=True, default=False)
+    fine: float = eqx.field(static=True, default=0.0)
 
     @classmethod
     def of(cls, airframe: Airframe, dt: float, settings: ResidualSettings) -> Self:
-        options = settings.model_dump(include={"ensemble", "symmetric", "weighs"})
+        options = settings.model_dump(include={"ensemble", "symmetric", "weighs", "fine"})
         return cls(Geometric.of(airframe, dt), settings.bound, settings.width, **options)
 
     @property
@@ -64,9 +68,10 @@ class Residual(Controlled):
 
     def policy(self, rng: np.random.Generator) -> Policy:
         # A subclass may observe more. Counting takes a trace, which the default command can do without.
-        context = features.CONTEXT if type(self) is Residual else self.observation_size() - features.ERRORS
+        errors = features.ERRORS * (2 if self.fine else 1)
+        context = features.CONTEXT if type(self) is Residual else self.observation_size() - errors
         kind = Equivariant if self.symmetric else Gated
-        members = [kind(features.ERRORS, context, self.width, self.action_size, rng) for _ in range(self.ensemble)]
+        members = [kind(errors, context, self.width, self.action_size, rng) for _ in range(self.ensemble)]
         return Policy(Ensemble(members) if self.ensemble > 1 else members[0], Gains.untuned())
 
     def reset(self) -> Memory:
@@ -74,10 +79,16 @@ class Residual(Controlled):
 
     def observe(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, Plan]:
         plan = self.controller.plan(memory, estimate, setpoint)
-        return stack(features.errors(plan, self.controller.handling) + features.context(plan)), plan
+        errors = features.errors(plan, self.controller.handling)
+        return stack(
+            errors + (features.magnified(errors, self.fine) if self.fine else []) + features.context(plan)
+        ), plan
 
     def act(self, context: Plan, action: Array) -> tuple[Memory, Command]:
-        correction = jnp.unstack(action * self.bound)
-        linear = context.wanted.linear + Vec(*correction[:3]) * 4.0
-        angular = context.wanted.angular + Vec(*correction[3:]) * features.torque_unit(self.controller.handling)
-        return self.controller.act(context, Acceleration(linear, angular))
+        return self.controller.act(context, corrected(context.wanted, action * self.bound, self.controller.handling))
+
+
+def corrected(wanted: Acceleration, action: Array, handling: Handling) -> Acceleration:
+    correction = jnp.unstack(action)
+    linear, angular = Vec(*correction[:3]) * 4.0, Vec(*correction[3:]) * features.torque_unit(handling)
+    return Acceleration(wanted.linear + linear, wanted.angular + angular)

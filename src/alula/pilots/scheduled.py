@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 from pydantic import Field
 
-from alula.airframes.schema import Airframe
+from alula.airframes.schema import GRAVITY, Airframe
 from alula.core.batch import stack
 from alula.core.policy import Policy
 from alula.core.settings import Settings
@@ -21,6 +21,7 @@ from alula.pilots.controlled import Controlled
 from alula.pilots.gains import TUNING_SCALE, Gains
 from alula.pilots.geometric import Geometric, Memory, Plan
 from alula.pilots.pilot import Setpoint
+from alula.pilots.residual import ResidualSettings
 from alula.sensors.estimate import Estimate
 
 Inputs = tuple[Memory, Estimate, Setpoint]
@@ -33,6 +34,7 @@ class ScheduleSettings(NetworkSettings):
     """Hidden layers, without memory."""
     bound: float = Field(3.0, ge=1, le=10)
     """Each gain stays within this factor of its learned fixed value; 1 learns those alone."""
+    fine: float = ResidualSettings.field("fine", 0.0)
 
 
 class Scheduled(Controlled):
@@ -42,11 +44,12 @@ class Scheduled(Controlled):
 
     bound: Scalar
     network: NetworkSettings = eqx.field(static=True)
+    fine: float = eqx.field(static=True, default=0.0)
 
     @classmethod
     def of(cls, airframe: Airframe, dt: float, settings: ScheduleSettings) -> Self:
-        network = NetworkSettings(**settings.model_dump(exclude={"bound"}))
-        return cls(Geometric.of(airframe, dt), settings.bound, network)
+        network = NetworkSettings(**settings.model_dump(exclude={"bound", "fine"}))
+        return cls(Geometric.of(airframe, dt), settings.bound, network, settings.fine)
 
     @property
     def action_size(self) -> int:
@@ -57,7 +60,12 @@ class Scheduled(Controlled):
 
     def observe(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, tuple[Plan, Inputs]]:
         plan = self.controller.plan(memory, estimate, setpoint)
-        return stack(features.sizes(plan, self.controller.handling)), (plan, (memory, estimate, setpoint))
+        errors = features.errors(plan, self.controller.handling)
+        sizes = features.sizes(errors) + (features.sizes(features.magnified(errors, self.fine)) if self.fine else [])
+        return stack([plan.up.z - 1, plan.wanted.linear.z * (1 / GRAVITY) - 1, *sizes]), (
+            plan,
+            (memory, estimate, setpoint),
+        )
 
     def act(self, context: tuple[Plan, Inputs], action: Array) -> tuple[Memory, Command]:
         controller = self.controller.tuned(action * (jnp.log(self.bound) / TUNING_SCALE))

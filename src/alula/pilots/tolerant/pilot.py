@@ -23,6 +23,7 @@ from alula.pilots.gains import Gains
 from alula.pilots.geometric import Geometric, Plan
 from alula.pilots.grounding import Grounding
 from alula.pilots.pilot import Interface, Setpoint
+from alula.pilots.residual import corrected
 from alula.pilots.tolerant.diagnosis import Diagnosis
 from alula.pilots.tolerant.limping import Limping, Poise
 from alula.pilots.tolerant.remains import Remains
@@ -105,12 +106,10 @@ class Tolerant(Interface):
         return stack(observation), Context(plan, memory._replace(diagnosis=diagnosis))
 
     def act(self, context: Context, action: Array) -> tuple[Memory, Command]:
-        (plan, (before, diagnosis)), correction = context, jnp.unstack(action * self.bound)
+        plan, (before, diagnosis) = context
         dead, controller = diagnosis.dead, self._controller(diagnosis.dead)
-        linear = plan.wanted.linear + Vec(*correction[:3]) * 4.0
-        angular = plan.wanted.angular + Vec(*correction[3:]) * features.torque_unit(controller.handling)
-        wanted, actuators = Acceleration(linear, angular), controller.actuators
-        sound = Acceleration(linear, controller.within_torque(angular))
+        wanted, actuators = corrected(plan.wanted, action * self.bound, controller.handling), controller.actuators
+        sound = wanted._replace(angular=controller.within_torque(wanted.angular))
         thrusts, targets = select(
             total(dead) > 0,
             self.limping.allocate(controller, plan, wanted, dead),

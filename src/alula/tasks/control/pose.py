@@ -298,7 +298,7 @@ class Pose(Task[Episode, State]):
         return target - position, (attitude.inverse() @ goal.attitude).log()
 
     def rewards(self, body: Body, goal: Setpoint, miss: Vec, angle: Vec, change: Command) -> dict[str, Scalar]:
-        terms = costs(self.handling, body, goal, miss, angle, change)
+        terms = costs(self.handling, body, goal, miss, angle, change, self.weights["close"])
         return {"alive": self.weights["alive"]} | {name: -self.weights[name] * cost for name, cost in terms.items()}
 
 

@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 
-from alula.core.settings import NonNegative, Settings
+from alula.core.settings import NonNegative, Positive, Settings
 from alula.core.spatial import Scalar, Vec, at_most, total
 from alula.physics.body import Body
 from alula.physics.flight import Command
@@ -28,17 +28,21 @@ class Weights(Settings):
     """On the mean square of the throttles' change in a step."""
     joints: NonNegative = 2.0
     """The same for the joints' targets."""
+    close: Positive = 0.1
+    """Metres below which the cost of distance is linear. A few millimetres make the most precise pilots."""
 
 
-def costs(handling: Handling, body: Body, goal: Setpoint, miss: Vec, angle: Vec, change: Command) -> dict[str, Scalar]:
+def costs(
+    handling: Handling, body: Body, goal: Setpoint, miss: Vec, angle: Vec, change: Command, close: Scalar
+) -> dict[str, Scalar]:
     """`miss` and `angle` lead to the goal, and `change` is that of the command."""
     # A training window is shorter than a long jump, so the speed on the way is rewarded as well.
-    distance, turn = miss.norm(0.003), angle.norm(0.01)
+    distance, turn = miss.norm(0.03 * close), angle.norm(0.01)
     velocity = (miss * approach(distance, 2.0, handling.brake)).limit(TOP_SPEED) + goal.velocity
     rates = (angle * approach(turn, 2.0, handling.yaw_brake)).limit(at_most(handling.turn_rate, TOP_YAW_RATE))
     steady = Vec(0.25, 0.25, 1.0) if handling.reach is None else 1.0  # a frame that leans must tilt to move
     return {
-        "position": 0.7 * jnp.log1p(distance / 0.1),
+        "position": 0.7 * jnp.log1p(distance / close),
         "velocity": (velocity - body.velocity).norm(0.05),
         "attitude": 0.3 * jnp.log1p(turn / 0.1),
         "rates": ((rates + goal.rates - body.rates) * steady).norm(0.2),
