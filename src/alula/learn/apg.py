@@ -25,7 +25,7 @@ from alula.learn.adam import Adam
 from alula.learn.advised import miss
 from alula.learn.critic import lambda_returns
 from alula.learn.experience import Sight, critic_inputs, look, rescaled, summarize
-from alula.learn.guards import Guarded, finite_gradient, limit_gradient
+from alula.learn.guards import Guarded, faded, finite_gradient, limit_gradient
 from alula.learn.learner import Figures, Learner, LearnerSettings, Learning
 from alula.learn.minibatches import each_step
 from alula.networks.mlp import MLP
@@ -39,6 +39,8 @@ ADAM = Adam(0.8, 0.95)
 class ApgSettings(LearnerSettings):
     outlier: float = Field(6.0, ge=1)
     """The most that one world's gradient counts, over the typical one's."""
+    fading: float | None = Field(None, ge=0, lt=1)
+    """The share of the gradient that is lost in each step back, for a policy whose sight has no gradient."""
     critic: bool = False
     """Learn the value of what follows a window."""
     discount: float = Field(0.99, gt=0, lt=1)
@@ -106,7 +108,7 @@ class Apg(Learner):
                 worlds,
                 draws,
                 partial(record, guarded),
-                lambda s: replace(s, rows=limit_gradient(s.rows, settings.outlier)),
+                lambda s: replace(s, rows=faded(limit_gradient(s.rows, settings.outlier), settings.fading)),
             )
             ends = outcomes.ended
             live = jnp.cumsum(ends, axis=0) - ends == 0

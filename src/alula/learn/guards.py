@@ -42,3 +42,9 @@ def _limit(ratio: Array, gradient: Array) -> tuple[Array, None]:
 
 
 limit_gradient.defvjp(lambda states, ratio: (states, ratio), _limit)
+
+
+def faded(values: Array, share: float | None) -> Array:
+    """The same values, which pass back less of a gradient."""
+    kept = jax.lax.stop_gradient(values)
+    return kept + (values - kept) * (1 - share) if share else values

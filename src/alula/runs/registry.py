@@ -16,6 +16,8 @@ from alula.pilots.adaptive import Adaptive
 from alula.pilots.commanding import Attitude, Rates, Velocity
 from alula.pilots.direct import Direct
 from alula.pilots.motors import Motors
+from alula.pilots.perception.governing import Governing
+from alula.pilots.perception.steering import EndToEnd, Features, Foresight
 from alula.pilots.pid import Pid
 from alula.pilots.pilot import Interface
 from alula.pilots.raptor import Raptor
@@ -27,8 +29,17 @@ from alula.tasks.control.adapt import Adapt
 from alula.tasks.control.fault import Fault
 from alula.tasks.control.pose import Pose
 from alula.tasks.control.reach import Reach
+from alula.tasks.perception.governor import Governor
+from alula.tasks.perception.navigate import Navigate
 
-TASKS: dict[str, type[Task]] = {"pose": Pose, "reach": Reach, "adapt": Adapt, "fault": Fault}
+TASKS: dict[str, type[Task]] = {
+    "pose": Pose,
+    "reach": Reach,
+    "adapt": Adapt,
+    "fault": Fault,
+    "navigate": Navigate,
+    "governor": Governor,
+}
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {
     "pid": Pid,
@@ -43,6 +54,10 @@ INTERFACES: dict[str, type[Interface]] = {
     "direct": Direct,
     "adaptive": Adaptive,
     "px4-raptor": Raptor,
+    "end-to-end": EndToEnd,
+    "features": Features,
+    "world-model": Foresight,
+    "speed-limit": Governing,
 }
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}

@@ -1,0 +1,1 @@
+"""Pilots that fly by sight."""
