@@ -29,7 +29,8 @@ class ThicketHabits(Habits):
     seconds: float = Habits.field("seconds", 0.95)
     gain: float = Habits.field("gain", 5.1)
     swerve: float = Habits.field("swerve", 17.0)
-    margin: float = Habits.field("margin", 0.24)
+    danger: float = Habits.field("danger", 2.0)
+    patience: float = Habits.field("patience", 0.72)
     wavering: float = Habits.field("wavering", 0.022)
 
 
@@ -46,8 +47,8 @@ class Governing(Planner):
 
     settings: ClassVar[type[Settings]] = GoverningSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
-        "ppo": {"updates": 400, "worlds": 128, "horizon": 64, "learning_rate": 2e-3, "discount": 0.975}
-        | {"trace": 0.9, "spread": 0.5, "entropy": 0.0}
+        "ppo": {"updates": 300, "worlds": 128, "horizon": 64, "learning_rate": 2e-3, "discount": 0.975}
+        | {"trace": 0.95, "spread": 0.5, "entropy": 0.0}
     }
 
     top: Scalar

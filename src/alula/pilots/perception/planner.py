@@ -34,23 +34,23 @@ HELD = np.concatenate([np.full(17, 3), np.full(35, LEGS)], dtype=np.float32)
 class Habits(Settings):
     """The defaults were found by `python -m benchmarks.planner`."""
 
-    seconds: Positive = 1.05
+    seconds: Positive = 0.88
     """That a primitive lasts."""
-    gain: Positive = 6.1
+    gain: Positive = 5.6
     """Of the velocity loop, in 1/s."""
     lag: Positive = 0.08
     """Seconds in which the acceleration is taken to follow."""
-    swerve: Positive = 10.0
+    swerve: Positive = 11.0
     """The sharpest turn is that which adds this sideways velocity to the limit, in m/s."""
-    margin: Positive = 0.39
+    margin: Positive = 0.245
     """Metres within which a point is costly."""
-    danger: Positive = 2.0
+    danger: Positive = 1.5
     """That cost at once and at no distance, where making no progress costs 1."""
     fear: Positive = 0.36
     """A further cost at 20 cm, which grows with the inverse fourth power of the distance."""
-    patience: Positive = 0.72
+    patience: Positive = 0.58
     """Seconds in which both fall by a factor of e."""
-    wavering: Positive = 0.06
+    wavering: Positive = 0.045
     """The cost of changing the target velocity by the whole limit."""
 
 

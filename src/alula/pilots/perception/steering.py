@@ -133,6 +133,7 @@ class Foresight(Features):
     """The action goes on with half of each risk, as it believes that a sensor which missed nothing would give it."""
 
     settings: ClassVar[type[Settings]] = ForesightSettings
+    training: ClassVar[dict[str, dict[str, Any]]] = {"apg": APG | {"updates": 1500, "learning_rate": 6e-3}}
 
     memory: int = eqx.field(static=True)
 
@@ -155,7 +156,7 @@ class EndToEnd(Steering):
     """A convolutional network over the depths, of which each two rows count as their nearer."""
 
     settings: ClassVar[type[Settings]] = EndToEndSettings
-    training: ClassVar[dict[str, dict[str, Any]]] = {"apg": APG | {"updates": 2500, "learning_rate": 2e-3}}
+    training: ClassVar[dict[str, dict[str, Any]]] = {"apg": APG | {"updates": 2000, "learning_rate": 2e-3}}
 
     memory: int = eqx.field(static=True)
 

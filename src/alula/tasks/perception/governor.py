@@ -13,7 +13,7 @@ from alula.pilots.guidance import Guidance
 from alula.pilots.perception.governing import Governing
 from alula.pilots.pilot import Pilot
 from alula.tasks.perception.forest import ForestSettings
-from alula.tasks.perception.navigate import Journey, JourneySettings, Navigate, Seconds, contact
+from alula.tasks.perception.navigate import Journey, JourneySettings, Navigate, Seconds
 from alula.tasks.perception.sortie import Rival, State
 
 
@@ -28,9 +28,9 @@ class PatchyForest(ForestSettings):
 class Weights(Settings):
     progress: NonNegative = 1.0
     """For each metre towards the goal."""
-    contact: NonNegative = 15.0
-    """On a cost that rises steeply in the last 20 cm, as near misses are far commoner than collisions."""
-    collision: NonNegative = 400.0
+    daring: NonNegative = 0.007
+    """On the cube of the speed, less by a factor of e for each 30 cm of clearance. Collisions alone are too rare."""
+    collision: NonNegative = 100.0
 
 
 class GovernorSettings(JourneySettings):
@@ -58,7 +58,7 @@ class Governor(Navigate):
     ) -> dict[str, Scalar]:
         return {
             "progress": self.weights["progress"] * gained,
-            "contact": -self.weights["contact"] * contact(clearance),
+            "daring": -self.weights["daring"] * after.body.velocity.norm() ** 3 * jnp.exp(-clearance / 0.3),
             "collision": jnp.where(clearance < 0, -self.weights["collision"], 0.0),
         }
 

@@ -99,10 +99,6 @@ Seconds = Scalar  # on the clock
 Journey = World[Episode[Course], State[Seconds]]
 
 
-def contact(clearance: Scalar) -> Array:
-    return jax.nn.softplus(2 - clearance / TOUCH)
-
-
 class Navigate(Sortie[Course, Seconds]):
     """Reach a goal through clutter that has not been seen before.
 
@@ -217,7 +213,7 @@ class Navigate(Sortie[Course, Seconds]):
         costs = {
             "pace": jnp.sqrt((1 - gained / (course.speed * self.craft.dt)) ** 2 + 0.01) - 0.1,
             "crowding": jnp.exp(-0.5 * (at_least(gaps + CORE, 0.0) / weights["margin"]) ** 2).sum(),
-            "contact": contact(clearance),
+            "contact": jax.nn.softplus(2 - clearance / TOUCH),
             "height": (after.body.position.z - course.goal.z) ** 2,
         }
         if isinstance(self.interface, Steering):
