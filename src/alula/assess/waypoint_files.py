@@ -13,8 +13,6 @@ from alula.core.tables.text import Table, read_table
 from alula.identify.flight.table import ANGLES, POSITION, QUATERNION, STATES
 
 LONGEST, FARTHEST = 1800.0, 5000.0  # s, and m from the first point
-SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
-WITH_UNIT = re.compile(r"[-+]?[\d.,]+\s*[a-z°]+", re.IGNORECASE)
 ALIASES = {"yaw": ("heading", "psi"), "pitch": ("theta",), "roll": ("phi",)}
 WANTED = {key: STATES[key] for key in ("t", *POSITION, *QUATERNION)} | {
     key: Quantity("angle", ALIASES[key]) for key in ANGLES
@@ -26,7 +24,7 @@ def read_waypoints(path: Path, columns: ColumnMap) -> Waypoints:
     for key in [*columns.columns, *columns.units]:
         lookup("column", key, WANTED)
     table = read_table(path)
-    _check_rows(table)
+    table.refuse_lost_rows()
     values = {key: column for key, column in columns.read(table, WANTED).items() if np.isfinite(column).any()}
     needed = ["t", *POSITION, *QUATERNION * bool(values.keys() & QUATERNION)]
     if missing := [key for key in needed if key not in values]:
@@ -50,21 +48,6 @@ def read_waypoints(path: Path, columns: ColumnMap) -> Waypoints:
     _check_angles(table, {key: column for key, column in columns.find(table, WANTED).items() if key in values}, values)
     angles = np.stack([values.get(key, 0 * times) for key in ANGLES], axis=1)
     return Waypoints(times - times[0], positions, Rotation.from_euler("ZYX", angles))
-
-
-def _check_rows(table: Table) -> None:
-    """A log's reader passes over what is not a row of numbers, but a path must not lose a waypoint."""
-    for number, line in enumerate(table.lines, table.first_line):
-        cells = line.rstrip(f" {table.separator}").split(table.separator.replace(" ", "") or None)
-        where = f"{table.source}: line {number}"
-        if error := SHEET_ERROR.match(line):
-            raise InputError(f"{where} begins with {error[0]}; mend it, or delete the row")
-        if cells and all(WITH_UNIT.fullmatch(cell.strip()) for cell in cells):
-            raise InputError(f"{where} has units in its cells; put them in the header, as in 'x (m)'")
-        if len(cells) > len(table.names) and '"' not in line and not line.startswith("#"):
-            raise InputError(
-                f"{where} has {len(cells)} cells under {len(table.names)} names; is a comma a decimal mark?"
-            )
 
 
 def _check_angles(table: Table, found: dict[str, Column], values: dict[str, np.ndarray]) -> None:

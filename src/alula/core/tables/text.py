@@ -25,6 +25,8 @@ BLANKS = {"", "-", "--", "na", "n/a", "#n/a", "null", "none"}
 NUMERIC = re.compile(r"[-+−]?(\d[\d.,' \xa0\u202f]*|[.,]\d+)(e[-+]?\d+)?\s*%?|[-+]?(nan|inf)", re.IGNORECASE)
 CLOCK = re.compile(r"(?<![\d:])(\d{1,2}):(\d\d):(\d\d)(?:[.,](\d+)|:(\d{1,3}))?\s*([ap]m)?", re.IGNORECASE)
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+WITH_UNIT = re.compile(r"[-+]?[\d.,]+\s*[a-z°]+", re.IGNORECASE)
 DAY = 86_400.0  # s
 
 
@@ -50,6 +52,20 @@ class Table:
             known = ~np.isnan(values[:, place])
             values[known, place] = np.unwrap(values[known, place], period=DAY)
         return values[~np.isnan(values).all(axis=1)]
+
+    def refuse_lost_rows(self) -> None:
+        """A log's reader passes over what is not a row of numbers, but a path or a track must lose none."""
+        for number, line in enumerate(self.lines, self.first_line):
+            cells = line.rstrip(f" {self.separator}").split(self.separator.replace(" ", "") or None)
+            where = f"{self.source}: line {number}"
+            if error := SHEET_ERROR.match(line):
+                raise InputError(f"{where} begins with {error[0]}; mend it, or delete the row")
+            if cells and all(WITH_UNIT.fullmatch(cell.strip()) for cell in cells):
+                raise InputError(f"{where} has units in its cells; put them in the header, as in 'x (m)'")
+            if len(cells) > len(self.names) and '"' not in line and not line.startswith("#"):
+                raise InputError(
+                    f"{where} has {len(cells)} cells under {len(self.names)} names; is a comma a decimal mark?"
+                )
 
     def _plain(self, columns: Sequence[int], clocks: list[int]) -> np.ndarray:
         gap = self.separator

@@ -26,9 +26,14 @@ def rodrigues(start: Quat, end: Quat) -> Vec:
     return turn.v * (4 / (1 + turn.w))
 
 
+def side(attitude: Quat, other: Quat) -> Array:
+    """1 if this quaternion is the short way round from the other, and otherwise -1."""
+    return jnp.where(attitude.w * other.w + attitude.v.dot(other.v) < 0, -1.0, 1.0)
+
+
 def same_side(attitude: Quat, other: Quat) -> Quat:
     """Of the two quaternions for this attitude, the one that is the short way round from the other."""
-    sign = jnp.where(attitude.w * other.w + attitude.v.dot(other.v) < 0, -1.0, 1.0)
+    sign = side(attitude, other)
     return Quat(attitude.w * sign, attitude.v * sign)
 
 

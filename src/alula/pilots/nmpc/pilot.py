@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import ClassVar, NamedTuple, Self
 
 import equinox as eqx
@@ -15,7 +16,7 @@ from alula.airframes.schema import Airframe
 from alula.airframes.statics import analyse
 from alula.core.policy import Policy
 from alula.core.settings import Settings
-from alula.core.spatial import LEVEL, ZERO, Scalar, Vec, clip, select
+from alula.core.spatial import LEVEL, ZERO, Quat, Scalar, Vec, clip, select
 from alula.physics.body import Body
 from alula.physics.flight import Command, Flight
 from alula.physics.vehicle import Vehicle
@@ -25,7 +26,7 @@ from alula.pilots.geometric import IDLE
 from alula.pilots.grounding import Grounding
 from alula.pilots.handling import Handling
 from alula.pilots.nmpc.cost import Cost
-from alula.pilots.nmpc.model import Chart, Model, same_side
+from alula.pilots.nmpc.model import Chart, Model, same_side, side
 from alula.pilots.nmpc.predictor import Belief, Predictor
 from alula.pilots.nmpc.reference import Goal, Trend
 from alula.pilots.nmpc.settings import NmpcSettings
@@ -38,6 +39,8 @@ HORIZON, FIRST_STEP = 12.0, 0.4  # in the airframe's delays
 # The observer's gains over the untrained geometric controller's.
 WATCHFULNESS = {"side_observer": 2.3, "lift_observer": 2.0, "tilt_observer": 1.5, "yaw_observer": 3.0}
 URGE_KNOT = 2  # whose planned rates the grounding compares with those measured
+
+Path = Callable[[Scalar], Body]  # where to be so many seconds from now, in the thrust frame
 
 
 class Memory(NamedTuple):
@@ -101,9 +104,12 @@ class Nmpc(Interface):
             belief, Grounding(), Trend(), Chart(ZERO, LEVEL), Trajectory(jnp.zeros(self.lower.shape), states), 0.0
         )
 
-    def observe(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Array, tuple[Memory, Command]]:
+    def observe(
+        self, memory: Memory, estimate: Estimate, setpoint: Setpoint, path: Path | None = None
+    ) -> tuple[Array, tuple[Memory, Command]]:
+        """Without the `path` ahead, it carries the setpoint forward."""
         predictor, rotors = self.predictor, len(memory.belief.spools)
-        memory, problem = self.problem(memory, estimate, setpoint)
+        memory, problem = self.problem(memory, estimate, setpoint, path)
         plan, cost = solve(problem, memory.plan, self.iterations)
         found = jnp.isfinite(cost)
         plan = select(found, plan, memory.plan)
@@ -132,7 +138,9 @@ class Nmpc(Interface):
         )
         return memory, Command(hover, tuple(joint.angle for joint in joints))
 
-    def problem(self, memory: Memory, estimate: Estimate, setpoint: Setpoint) -> tuple[Memory, Problem]:
+    def problem(
+        self, memory: Memory, estimate: Estimate, setpoint: Setpoint, path: Path | None = None
+    ) -> tuple[Memory, Problem]:
         """The optimal control problem of this step. The memory's plan is then a guess at its solution."""
         predictor, handling = self.predictor, self.predictor.handling
         belief, model, flight = predictor.arrival(memory.belief, estimate, memory.grounding)
@@ -140,15 +148,22 @@ class Nmpc(Interface):
         trend = memory.trend.update(setpoint, handling.dt)
         goal = Goal.of(setpoint, trend, handling).after(handling.latency)
         body, push = predictor.mounted(flight.body), model.disturbance.linear
-        references = jax.vmap(lambda time: jnp.stack(jax.tree.leaves(goal.reference(body, push, time, handling))))
         chart = Chart(flight.body.position, flight.body.attitude)
+
+        def wanted(time: Scalar) -> Body:
+            if not path:
+                return goal.reference(body, push, time, handling)
+            # A path may turn by more than half a turn within the horizon, so its start chooses the sign for all.
+            later, now = path(handling.latency + time), path(handling.latency).attitude
+            return later._replace(attitude=later.attitude @ Quat(side(now, body.attitude), ZERO))
 
         def stage(state: Array, inputs: Array, knot: tuple[Array, Array]) -> tuple[list[Scalar], list[Scalar]]:
             dt, reference = knot[0], jax.tree.unflatten(jax.tree.structure(body), jnp.unstack(knot[1]))
             after, residuals = self._stage(model, chart.flight(state, len(flight.spools)), inputs, reference, dt)
             return chart.coordinates(after), residuals
 
-        start, knots = jnp.stack(chart.coordinates(flight)), (self.steps, references(jnp.cumsum(self.steps)))
+        references = jax.vmap(lambda time: jnp.stack(jax.tree.leaves(wanted(time))))(jnp.cumsum(self.steps))
+        start, knots = jnp.stack(chart.coordinates(flight)), (self.steps, references)
         guess = self._warm_start(memory, chart, start)
         memory = memory._replace(belief=belief, trend=trend, chart=chart, plan=guess)
         return memory, Problem(stage, start, knots, self.lower, self.upper)

@@ -16,13 +16,12 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from alula.core.spatial import Scalar, clip, total
+from alula.pilots.matrices import Matrix, invert
 
 # Shares of the Newton step, tried side by side. With zero among them, it can stall just short of a bound.
 STRIDES = np.array([1.0, 0.4, 0.1, 0.02], np.float32)
 ACTIVE_SETS = 2  # tried at each knot; the warm start leaves few bounds to change
 DAMPING = 1e-4  # of the inputs' own curvature, against rounding in single precision
-
-Matrix = Float[Array, "rows columns"]
 
 
 class Problem(NamedTuple):
@@ -111,7 +110,7 @@ def _box_minimum(hessian: Matrix, gradient: Array, lower: Array, upper: Array) -
         slope = gradient + _dot(point, hessian)
         free = ~(((point <= lower) & (slope > 0)) | ((point >= upper) & (slope < 0)))
         both = free[:, None] & free
-        inverse = jnp.where(both, _inverse(jnp.where(both, hessian, identity)), 0.0)
+        inverse = jnp.where(both, invert(jnp.where(both, hessian, identity)), 0.0)
         return clip(point - _dot(slope, inverse), lower, upper), inverse
 
     return lax.fori_loop(0, ACTIVE_SETS, newton, (jnp.zeros_like(gradient), jnp.zeros_like(hessian)))
@@ -122,11 +121,3 @@ def _dot(left: Array, right: Matrix) -> Array:
     left, right = lax.optimization_barrier((left, right))  # or XLA would work each out anew for every term
     terms = [left[row][..., None] * right[row] for row in range(len(right))]
     return total(total(terms[first : first + 4]) for first in range(0, len(terms), 4))  # short chains run side by side
-
-
-def _inverse(matrix: Matrix) -> Matrix:
-    """Of a positive definite matrix, by Gauss-Jordan elimination. LAPACK would be called once for every world."""
-    for index, pivot in enumerate(np.eye(len(matrix), dtype=bool)):
-        row = jnp.where(pivot, 1.0, matrix[index]) / matrix[index, index]
-        matrix = jnp.where(pivot[:, None], row, jnp.where(pivot, 0.0, matrix) - matrix[:, index, None] * row)
-    return matrix
