@@ -1,7 +1,8 @@
 """Alula's tasks behind other libraries' interfaces."""
 
 GYMNASIUM_IDS = {
-    task: f"alula/{task.capitalize()}-v0" for task in ("pose", "reach", "adapt", "fault", "navigate", "governor")
+    task: f"alula/{task.capitalize()}-v0"
+    for task in ("pose", "reach", "adapt", "fault", "navigate", "governor", "race", "land")
 }
 
 

@@ -17,6 +17,8 @@ from alula.pilots.commanding import Attitude, Rates, Velocity
 from alula.pilots.direct import Direct
 from alula.pilots.motors import Motors
 from alula.pilots.perception.governing import Governing
+from alula.pilots.perception.landing import Funnel, Lander
+from alula.pilots.perception.race.racing import Racing, SightedRacing
 from alula.pilots.perception.steering import EndToEnd, Features, Foresight
 from alula.pilots.pid import Pid
 from alula.pilots.pilot import Interface
@@ -30,7 +32,9 @@ from alula.tasks.control.fault import Fault
 from alula.tasks.control.pose import Pose
 from alula.tasks.control.reach import Reach
 from alula.tasks.perception.governor import Governor
+from alula.tasks.perception.land import Land
 from alula.tasks.perception.navigate import Navigate
+from alula.tasks.perception.race import Race
 
 TASKS: dict[str, type[Task]] = {
     "pose": Pose,
@@ -39,6 +43,8 @@ TASKS: dict[str, type[Task]] = {
     "fault": Fault,
     "navigate": Navigate,
     "governor": Governor,
+    "race": Race,
+    "land": Land,
 }
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {
@@ -58,6 +64,10 @@ INTERFACES: dict[str, type[Interface]] = {
     "features": Features,
     "world-model": Foresight,
     "speed-limit": Governing,
+    "line": Racing,
+    "corners": SightedRacing,
+    "lander": Lander,
+    "funnel": Funnel,
 }
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
