@@ -21,6 +21,7 @@ class OnnxPilot:
         with tempfile.TemporaryDirectory() as folder:
             self.session = onnxruntime.InferenceSession(*run.export("onnx", folder), options)
         self.names = [output.name for output in self.session.get_outputs()]
+        self.command = self.names[1 : -2 if "throttle" in self.names else -1]
         self.fresh = fresh_memory(run.pilot)
         self.outputs = {"next_memory": np.zeros_like(self.fresh)}
 
@@ -29,9 +30,10 @@ class OnnxPilot:
         return (self.fresh + self.outputs["next_memory"])[None]
 
     def step(self, state, setpoint):
-        inputs = {"memory": self.outputs["next_memory"], "state": np.float32(state), "setpoint": np.float32(setpoint)}
+        inputs = {"memory": self.outputs["next_memory"], "state": np.float32(state)}
+        inputs |= {"setpoint": np.float32(setpoint)} if len(setpoint) else {}
         self.outputs = dict(zip(self.names, self.session.run(None, inputs), strict=True))
-        return self.outputs["status"][0], np.append(self.outputs["throttle"], self.outputs.get("joints", []))
+        return self.outputs["status"][0], np.concatenate([self.outputs[name] for name in self.command])
 
 
 def main():

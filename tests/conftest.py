@@ -1,4 +1,6 @@
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import jax
@@ -64,3 +66,18 @@ def compiled(tmp_path_factory):
         return CPilot(folder)
 
     return build
+
+
+@pytest.fixture
+def browse(tmp_path):
+    """From a page to its HTML, once a browser has run its scripts."""
+    if not (browser := shutil.which("chromium")):
+        pytest.skip("there is no Chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+    flags = ["--headless", "--disable-gpu", *quiet, f"--user-data-dir={tmp_path}", "--virtual-time-budget=1000"]
+    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    return lambda page: (
+        subprocess.run(
+            [browser, *flags, "--dump-dom", page.as_uri()], capture_output=True, text=True, timeout=120
+        ).stdout
+    )

@@ -113,3 +113,10 @@ def test_drawing_trunks_in_tiles_changes_no_pixel():
 
     tiled, plain = jax.jit(jax.vmap(both))(Vec(*rng.uniform(-8, 8, (3, 300))), attitudes(rng, 300))
     assert (plain < 9).mean() > 0.2 and (np.abs(tiled - plain) > 2e-3).sum() <= 1  # a ray may graze
+
+
+def test_depths_agree_with_mujoco():
+    pytest.importorskip("mujoco")
+    from benchmarks.depth import gaps_to_mujoco, mixed_scene
+
+    assert (gaps_to_mujoco(mixed_scene(), 4) > 1e-3).sum() <= 1  # a ray may graze
