@@ -1,0 +1,3 @@
+from alula.tasks.perception.aerobatics.task import Aerobatics
+
+__all__ = ["Aerobatics"]

@@ -1,0 +1,3 @@
+from alula.tasks.perception.gap.task import Gap
+
+__all__ = ["Gap"]

@@ -1,0 +1,184 @@
+"""Through a slot that is narrower than the vehicle."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Self
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from pydantic import Field, model_validator
+
+from alula.airframes.schema import GRAVITY, Airframe
+from alula.core.batch import stack
+from alula.core.chance import Dice
+from alula.core.errors import InputError
+from alula.core.settings import Positive, Settings
+from alula.core.spatial import UP, ZERO, Quat, Scalar, Vec, at_most, total
+from alula.core.task import Outcome, World
+from alula.physics.body import Body
+from alula.pilots.guidance import Guidance, Turning
+from alula.pilots.perception.threader import Mask, Threader
+from alula.pilots.perception.tracker import Planned, Tracker, TrackerSettings
+from alula.sensors.estimate import Estimate
+from alula.sensors.scene import Scene
+from alula.sensors.shapes import Gates
+from alula.sensors.speckle import flipped
+from alula.tasks.perception.craft import CraftSettings
+from alula.tasks.perception.gap.hull import Hull
+from alula.tasks.perception.gap.planning import through
+from alula.tasks.perception.sortie import Episode, Rival, Sortie, State
+
+AHEAD = Vec(1.0, 0.0, 0.0)
+CENTRE = UP * 2.0
+BORDER = 0.4  # of the vehicle's width: the frame that the camera picks out
+RECOVERY = 1.5  # s after the passage, within which the vehicle must be steady
+STEADY_TILT, STEADY_SPEED, STEADY_RATE = np.radians(15), 1.0, 2.0  # rad, m/s, rad/s
+TRACKING = TrackerSettings()
+
+
+class GapSettings(CraftSettings):
+    short_side: float = Field(0.7, gt=0, le=10)
+    """Of the slot, over the vehicle's width."""
+    long_side: float = Field(2.0, gt=1, le=10)
+    """The same."""
+    hull_height: Positive | None = None
+    """The vehicle's height in m, evenly about its centre of mass; by default 0.3 of its width."""
+    least_tilt: float = Field(0.0, ge=0, le=1.571)
+    """Of the slot's long side, to either hand, in rad."""
+    most_tilt: float = Field(1.0472, ge=0, le=1.571)
+    """The same."""
+    speed: float = Field(3.0, ge=2.5, le=10)
+    """At which the reward asks to pass, and the baseline does, in m/s."""
+    mask_errors: float = Field(0.001, ge=0, le=0.5)
+    """The share of the pixels that are wrong."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.least_tilt > self.most_tilt or self.short_side > self.long_side:
+            raise ValueError("least_tilt may not exceed most_tilt, nor short_side long_side")
+        return self
+
+
+class Course(NamedTuple):
+    slot: Gates
+    start: Vec
+
+
+class Progress(NamedTuple):
+    clearance: Scalar = 1.0  # m, the least so far
+    beyond: Scalar = 0.0  # s since all of the vehicle was through
+    recovered: Scalar = 0.0
+
+
+Here = World[Episode[Course], State[Progress]]
+
+
+class Gap(Sortie[Course, Progress]):
+    """Goal: pass through a tilted slot in an endless thin wall without touching it, and steady the vehicle.
+
+    Start: near a hover, 3 to 4 m before the slot and off its axis, roughly facing it.
+    End: contact, the time for recovery running out, or 3.5 s. In training the wall lets the vehicle through, so that
+    the reward has a gradient towards the slot.
+    """
+
+    settings: ClassVar[type[Settings]] = GapSettings
+    flown_by: ClassVar[type[Guidance]] = Threader
+    usual: ClassVar[dict[str, Any]] = {"interface": "threader", "airframe": "racer", "check": {"success": 0.9}}
+    seconds: ClassVar[float] = 3.5
+
+    hull: Hull
+    sides: tuple[Scalar, Scalar]  # m: the long and the short
+    tilts: tuple[Scalar, Scalar]
+    speed: Scalar
+    mask_errors: Scalar | None
+    solid: bool = eqx.field(static=True, default=True)
+
+    @classmethod
+    def own_fields(cls, airframe: Airframe, settings: GapSettings) -> dict[str, Any]:
+        hull = Hull.of(airframe, settings.hull_height)
+        _, width, height = hull.half * 2.0
+        if height >= (short := settings.short_side * width):
+            raise InputError(f"task.short_side: the slot is {short:.3f} m across, and the vehicle {height:.3f} m high")
+        return {
+            "hull": hull,
+            "sides": (settings.long_side * width, short),
+            "tilts": (settings.least_tilt, settings.most_tilt),
+            "speed": settings.speed,
+            "mask_errors": settings.mask_errors or None,
+        }
+
+    def for_training(self) -> Self:
+        return replace(super().for_training(), solid=False)
+
+    def rivals(self, airframe: Airframe) -> dict[str, Rival]:
+        return {"planned": Rival(Tracker.of(airframe, float(self.craft.dt), TRACKING).pilot())}
+
+    @property
+    def sensor_noise(self) -> int:
+        return 1
+
+    def begin(self, dice: Dice) -> tuple[Course, Progress, Body]:
+        tilt = Quat.about(AHEAD, dice.sign() * dice.uniform(*self.tilts))
+        slot = Gates(CENTRE, *self.sides, tilt, border=2 * BORDER * self.hull.half.y, thickness=0.001)
+        offset = Vec(-dice.uniform(3.0, 4.0), 0.75 * dice.uniform(), 0.5 * dice.uniform())
+        attitude = Quat.about(UP, offset.y / offset.x + 0.15 * dice.uniform()).turned(dice.cube() * 0.05)
+        return Course(slot, CENTRE + offset), Progress(), Body(CENTRE + offset, dice.cube() * 0.2, attitude, ZERO)
+
+    def scenery(self, world: Here) -> Scene:
+        return Scene(gates=world.episode.course.slot)
+
+    def brief(self, world: Here, estimate: Estimate, noise: Array) -> Mask | Planned:
+        pilot, body = self.interface, world.state.body
+        if isinstance(pilot, Tracker):
+            return pilot.reading(partial(through, *world.episode.course, self.speed, pilot.drag), self.time(world.state))
+        assert isinstance(pilot, Threader)
+        mask = pilot.camera.mask(self.scenery(world), body.position, body.attitude)
+        mask *= body.position.x < CENTRE.x  # the frame is on the wall's near side
+        return Mask(mask if self.mask_errors is None else flipped(mask, self.mask_errors, noise[0]))
+
+    def privileged(self, world: Here, observation: Array) -> Array:
+        """The slot's corners, as their centre and sides, and the velocity. Beyond the wall the slot is forgotten."""
+        if not isinstance(self.interface, Threader):
+            return observation
+        state, own = world.state, world.state.body.attitude.unrotate
+        corners = [own(corner - state.body.position) for corner in world.episode.course.slot.corners()]
+        centre, long, short = total(corners) * 0.25, (corners[0] - corners[1]).unit(), (corners[0] - corners[3]).unit()
+        normal, velocity, up = long.cross(short), own(state.body.velocity), state.body.attitude.up()
+        slot = [1.0, *centre * 0.5, *long, *short, 0.6 * centre.dot(normal) - 1, 2 * long.dot(up)]
+        slot += [value for side in (long, short) for value in (2 * centre.dot(side), velocity.dot(side))]
+        felt = self.interface.felt(state.memory, Estimate(*state.body, (), 0.0))
+        return stack([*felt, *velocity * 0.5, *(jnp.where(state.progress.beyond > 0, 0.0, value) for value in slot)])
+
+    def judge(self, world: Here, after: State[Progress], action: Array, noise: Array) -> tuple[Progress, Outcome]:
+        slot, before, body = world.episode.course.slot, world.state.progress, after.body
+        clearance = jnp.minimum(before.clearance, self.hull.clearance(slot, world.state.body, body))
+        passed = (before.beyond > 0) | (self.hull.points(slot, body).x.min() > 0)
+        steady = body.attitude.up().z > np.cos(STEADY_TILT)
+        steady &= (body.velocity.norm() < STEADY_SPEED) & (body.rates.norm() < STEADY_RATE)
+        progress = Progress(
+            clearance, before.beyond + passed * self.craft.dt, jnp.where(passed & steady, 1.0, before.recovered)
+        )
+        clean = passed & (clearance > 0)
+        metrics = {"success": clean * progress.recovered, "through": clean, "contact": clearance <= 0}
+        over = (progress.beyond > RECOVERY) | (self.time(after) > self.seconds - self.craft.dt / 2)
+        return progress, Outcome(self.rewards(world, after), self.solid & (clearance <= 0), over, metrics)
+
+    def rewards(self, world: Here, after: State[Progress]) -> dict[str, Scalar]:
+        body, effort, last = after.body, _effort(after.motion.order), _effort(world.state.motion.order)
+        paths = self.hull.paths(world.episode.course.slot, world.state.body, body)
+        offset, before = CENTRE - body.position, after.progress.beyond == 0
+        wanted = at_most(0.5 + 4 * self.time(after), self.speed)
+        sight = 1 - body.attitude.rotate(AHEAD).dot(offset.unit())
+        return {
+            "slot": -40 * paths.intrusion(margin=0.045, softness=0.015),
+            "approach": -0.3 * before * Vec(body.velocity.x - wanted, 0.3 * offset.y, 0.3 * offset.z).norm(0.3),
+            "sight": -2.0 * (offset.x > 0.5) * sight,
+            "recovery": -0.3 * ~before * (body.velocity.norm(0.3) + 2 * (1 - body.attitude.up().z)),
+            "calm": -jnp.square(effort - last).sum() - 0.3 * jnp.square(effort).sum(),
+        }
+
+
+def _effort(order: Turning) -> Array:
+    return stack([order.thrust / (1.5 * GRAVITY) - 2 / 3, *order.rates * Vec(0.125, 0.125, 0.4)])
