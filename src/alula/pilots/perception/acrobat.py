@@ -34,8 +34,8 @@ class Acrobat(Acro[Ahead]):
 
     settings: ClassVar[type[Settings]] = AcroSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
-        "ppo": {"updates": 2500, "worlds": 512, "epochs": 2, "minibatches": 8, "learning_rate": 2e-3}
-        | {"discount": 0.985, "trace": 0.92, "entropy": 0.01, "spread": 0.25, "curriculum": True},
+        "ppo": {"updates": 1500, "worlds": 512, "epochs": 2, "minibatches": 8, "learning_rate": 2e-3}
+        | {"discount": 0.99, "trace": 0.92, "entropy": 0.01, "spread": 0.25, "curriculum": {"target": 0.4}},
         "sac": {"curriculum": True},
         "td3": {"curriculum": True},
     }

@@ -5,19 +5,18 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
-from jax.ad_checkpoint import checkpoint_name
+from jax import Array
 from pydantic import Field
 
 from alula.airframes.schema import Airframe
 from alula.core.batch import stack
 from alula.core.policy import Policy
 from alula.core.settings import Settings
-from alula.core.spatial import LEVEL, Scalar, Vec, at_least
+from alula.core.spatial import LEVEL, Scalar, Vec, at_least, total
 from alula.networks.gru import GRU
 from alula.networks.mlp import MLP
 from alula.pilots.perception.acro import Acro, AcroSettings, Action
-from alula.sensors.camera import Camera, CameraSettings, Image
+from alula.sensors.camera import Camera, CameraSettings, Image, seen
 from alula.sensors.estimate import Estimate
 
 FEWEST = 2.5  # pixels, below which nothing is seen
@@ -28,17 +27,11 @@ class Mask(NamedTuple):
 
 
 class MaskCamera(CameraSettings):
-    width: int = Field(48, ge=8, le=1024)
-    """Pixels, which are square."""
-    height: int = Field(36, ge=8, le=1024)
-    """Pixels."""
-    field_of_view: float = Field(1.6, gt=0, le=2.8)
-    """From the left edge to the right, in rad."""
+    field_of_view: float = CameraSettings.field("field_of_view", 1.75)
 
 
 class ThreaderSettings(AcroSettings):
-    fastest: float = Field(8.0, gt=0, le=40)
-    """The greatest roll or pitch rate that is ordered, in rad/s."""
+    fastest: float = AcroSettings.field("fastest", 8.0)
     memory: int = Field(64, ge=0, le=1024)
     """Units of a GRU between the two hidden layers; with 0, a third layer stands in its place."""
     camera: MaskCamera = MaskCamera()
@@ -49,9 +42,9 @@ class Threader(Acro[Mask]):
 
     settings: ClassVar[type[Settings]] = ThreaderSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
-        "distill": {"teacher": "privileged", "updates": 500, "worlds": 128, "horizon": 64, "learning_rate": 5e-3}
-        | {"epochs": 2, "minibatches": 4},
-        "apg": {"updates": 1200, "worlds": 64, "horizon": 175, "learning_rate": 5e-3},
+        "distill": {"teacher": "privileged", "updates": 900, "worlds": 128, "horizon": 64, "learning_rate": 5e-3}
+        | {"epochs": 3, "minibatches": 8},
+        "apg": {"updates": 1000, "worlds": 64, "horizon": 175, "learning_rate": 5e-3},
     }
 
     camera: Camera
@@ -73,7 +66,7 @@ class Threader(Acro[Mask]):
         return Policy(eqx.tree_at(lambda gru: gru.decoder, network, MLP((self.memory, width, outputs), rng, outputs)))
 
     def observe(self, memory: Action, estimate: Estimate, brief: Mask) -> tuple[Array, None]:
-        moments = checkpoint_name(lax.stop_gradient(_moments(_despeckled(brief.mask))), "seen")
+        moments = seen(_moments(_despeckled(brief.mask)))
         return stack([*self.felt(memory, estimate), *self._features(moments, estimate.attitude.up())]), None
 
     def _features(self, moments: Array, up: Vec) -> list[Scalar]:
@@ -95,9 +88,10 @@ class Threader(Acro[Mask]):
 
 
 def _despeckled(mask: Image) -> Image:
-    """Without the pixels that have no neighbour to any side."""
-    wide = jnp.pad(mask, 1)
-    return mask * jnp.minimum(wide[:-2, 1:-1] + wide[2:, 1:-1] + wide[1:-1, :-2] + wide[1:-1, 2:], 1.0)
+    """Without its first and last rows, and the pixels that have no neighbour to any side."""
+    pixels, row = mask.ravel(), mask.shape[1]  # slices of a flat image vectorize, and those of its rows do not
+    beside = (pixels[row + shift : len(pixels) - row + shift] for shift in (-row, -1, 1, row))
+    return (pixels[row:-row] * jnp.minimum(total(beside), 1.0)).reshape(-1, row)
 
 
 def _moments(mask: Image) -> Array:

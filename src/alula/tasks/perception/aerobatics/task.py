@@ -1,7 +1,7 @@
 """Flying through key poses, for a reward that comes only at them."""
 
 from functools import partial
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -44,6 +44,7 @@ def _known(given: Any) -> Any:
 
 
 class AerobaticsSettings(CraftSettings):
+    trains_on: Literal["sketch", "full"] = CraftSettings.field("trains_on", "full")
     manoeuvres: Annotated[tuple[str, ...], BeforeValidator(_known), Field(min_length=1)] = tuple(MANOEUVRES)
     """One name or several. Each episode flies one of them."""
     scenario: Manoeuvre | None = None

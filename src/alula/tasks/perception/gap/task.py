@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from pydantic import Field, model_validator
 
 from alula.airframes.schema import GRAVITY, Airframe
@@ -35,6 +35,7 @@ CENTRE = UP * 2.0
 BORDER = 0.4  # of the vehicle's width: the frame that the camera picks out
 RECOVERY = 1.5  # s after the passage, within which the vehicle must be steady
 STEADY_TILT, STEADY_SPEED, STEADY_RATE = np.radians(15), 1.0, 2.0  # rad, m/s, rad/s
+WIDE, LOST = 0.5, 3.0  # m beside the slot at the wall, and from its axis before, at which an attempt is given up
 TRACKING = TrackerSettings()
 
 
@@ -120,7 +121,9 @@ class Gap(Sortie[Course, Progress]):
         return 1
 
     def begin(self, dice: Dice) -> tuple[Course, Progress, Body]:
-        tilt = Quat.about(AHEAD, dice.sign() * dice.uniform(*self.tilts))
+        (least, most), share = self.tilts, dice.uniform(0.0, 1.0)
+        share = share if self.solid else jnp.sqrt(share)  # training dwells on the steep ones
+        tilt = Quat.about(AHEAD, dice.sign() * (least + (most - least) * share))
         slot = Gates(CENTRE, *self.sides, tilt, border=2 * BORDER * self.hull.half.y, thickness=0.001)
         offset = Vec(-dice.uniform(3.0, 4.0), 0.75 * dice.uniform(), 0.5 * dice.uniform())
         attitude = Quat.about(UP, offset.y / offset.x + 0.15 * dice.uniform()).turned(dice.cube() * 0.05)
@@ -136,7 +139,8 @@ class Gap(Sortie[Course, Progress]):
         assert isinstance(pilot, Threader)
         mask = pilot.camera.mask(self.scenery(world), body.position, body.attitude)
         mask *= body.position.x < CENTRE.x  # the frame is on the wall's near side
-        return Mask(mask if self.mask_errors is None else flipped(mask, self.mask_errors, noise[0]))
+        mask = mask if self.mask_errors is None else flipped(mask, self.mask_errors, noise[0])
+        return Mask(lax.optimization_barrier(mask))  # fused with what reads it, it is drawn a hundred times slower
 
     def privileged(self, world: Here, observation: Array) -> Array:
         """The slot's corners, as their centre and sides, and the velocity. Beyond the wall the slot is forgotten."""
@@ -163,7 +167,8 @@ class Gap(Sortie[Course, Progress]):
         clean = passed & (clearance > 0)
         metrics = {"success": clean * progress.recovered, "through": clean, "contact": clearance <= 0}
         over = (progress.beyond > RECOVERY) | (self.time(after) > self.seconds - self.craft.dt / 2)
-        return progress, Outcome(self.rewards(world, after), self.solid & (clearance <= 0), over, metrics)
+        lost = (clearance < -WIDE) | (~passed & ((body.position - CENTRE).without(AHEAD).norm() > LOST))
+        return progress, Outcome(self.rewards(world, after), self.solid & (clearance <= 0), over | lost, metrics)
 
     def rewards(self, world: Here, after: State[Progress]) -> dict[str, Scalar]:
         body, effort, last = after.body, _effort(after.motion.order), _effort(world.state.motion.order)
@@ -172,7 +177,7 @@ class Gap(Sortie[Course, Progress]):
         wanted = at_most(0.5 + 4 * self.time(after), self.speed)
         sight = 1 - body.attitude.rotate(AHEAD).dot(offset.unit())
         return {
-            "slot": -40 * paths.intrusion(margin=0.045, softness=0.015),
+            "slot": -120 * paths.intrusion(margin=0.04, softness=0.012),
             "approach": -0.3 * before * Vec(body.velocity.x - wanted, 0.3 * offset.y, 0.3 * offset.z).norm(0.3),
             "sight": -2.0 * (offset.x > 0.5) * sight,
             "recovery": -0.3 * ~before * (body.velocity.norm(0.3) + 2 * (1 - body.attitude.up().z)),
