@@ -42,7 +42,7 @@ class Threader(Acro[Mask]):
 
     settings: ClassVar[type[Settings]] = ThreaderSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
-        "distill": {"teacher": "privileged", "updates": 900, "worlds": 128, "horizon": 64, "learning_rate": 5e-3}
+        "distill": {"teacher": "privileged", "updates": 1100, "worlds": 128, "horizon": 64, "learning_rate": 2.5e-3}
         | {"epochs": 3, "minibatches": 8},
         "apg": {"updates": 1000, "worlds": 64, "horizon": 175, "learning_rate": 5e-3},
     }

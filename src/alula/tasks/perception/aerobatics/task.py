@@ -150,7 +150,10 @@ class Aerobatics(Sortie[Array, Progress]):
 
     def privileged(self, world: Here, observation: Array) -> Array:
         progress = world.state.progress
-        left, distance = self._count(world.episode.course) - progress.met, self.target(world) - world.state.body.position
+        left, distance = (
+            self._count(world.episode.course) - progress.met,
+            self.target(world) - world.state.body.position,
+        )
         return jnp.concatenate([observation, stack([left, progress.waited, distance.norm() - progress.closest])])
 
     def judge(self, world: Here, after: State[Progress], action: Array, noise: Array) -> tuple[Progress, Outcome]:

@@ -15,7 +15,7 @@ from alula.core.batch import stack
 from alula.core.chance import Dice
 from alula.core.errors import InputError
 from alula.core.settings import Positive, Settings
-from alula.core.spatial import UP, ZERO, Quat, Scalar, Vec, at_most, total
+from alula.core.spatial import UP, ZERO, Quat, Scalar, Vec, at_least, at_most, total
 from alula.core.task import Outcome, World
 from alula.physics.body import Body
 from alula.pilots.guidance import Guidance, Turning
@@ -36,6 +36,7 @@ BORDER = 0.4  # of the vehicle's width: the frame that the camera picks out
 RECOVERY = 1.5  # s after the passage, within which the vehicle must be steady
 STEADY_TILT, STEADY_SPEED, STEADY_RATE = np.radians(15), 1.0, 2.0  # rad, m/s, rad/s
 WIDE, LOST = 0.5, 3.0  # m beside the slot at the wall, and from its axis before, at which an attempt is given up
+LEEWAY = 0.12  # m: the reward has a wall this far to each side of the true one, so that the timing matters less
 TRACKING = TrackerSettings()
 
 
@@ -135,7 +136,9 @@ class Gap(Sortie[Course, Progress]):
     def brief(self, world: Here, estimate: Estimate, noise: Array) -> Mask | Planned:
         pilot, body = self.interface, world.state.body
         if isinstance(pilot, Tracker):
-            return pilot.reading(partial(through, *world.episode.course, self.speed, pilot.drag), self.time(world.state))
+            return pilot.reading(
+                partial(through, *world.episode.course, self.speed, pilot.drag), self.time(world.state)
+            )
         assert isinstance(pilot, Threader)
         mask = pilot.camera.mask(self.scenery(world), body.position, body.attitude)
         mask *= body.position.x < CENTRE.x  # the frame is on the wall's near side
@@ -143,17 +146,24 @@ class Gap(Sortie[Course, Progress]):
         return Mask(lax.optimization_barrier(mask))  # fused with what reads it, it is drawn a hundred times slower
 
     def privileged(self, world: Here, observation: Array) -> Array:
-        """The slot's corners, as their centre and sides, and the velocity. Beyond the wall the slot is forgotten."""
+        """The velocity, and from the slot's corners its centre and tilt, until the vehicle is through.
+
+        Which way the wall faces is left out. A student can hardly see that, and cannot copy a teacher who steers by it.
+        """
         if not isinstance(self.interface, Threader):
             return observation
-        state, own = world.state, world.state.body.attitude.unrotate
-        corners = [own(corner - state.body.position) for corner in world.episode.course.slot.corners()]
-        centre, long, short = total(corners) * 0.25, (corners[0] - corners[1]).unit(), (corners[0] - corners[3]).unit()
-        normal, velocity, up = long.cross(short), own(state.body.velocity), state.body.attitude.up()
-        slot = [1.0, *centre * 0.5, *long, *short, 0.6 * centre.dot(normal) - 1, 2 * long.dot(up)]
-        slot += [value for side in (long, short) for value in (2 * centre.dot(side), velocity.dot(side))]
-        felt = self.interface.felt(state.memory, Estimate(*state.body, (), 0.0))
-        return stack([*felt, *velocity * 0.5, *(jnp.where(state.progress.beyond > 0, 0.0, value) for value in slot)])
+        state, body = world.state, world.state.body
+        corners = world.episode.course.slot.corners()
+        offset, rise = total(corners) * 0.25 - body.position, (corners[0] - corners[1]).unit().z
+        ahead = body.attitude.rotate(AHEAD).without(UP).unit()
+        left, run = UP.cross(ahead), jnp.sqrt(at_least(1 - rise * rise, 0.0))
+        sides = left * run + UP * rise, UP * run - left * rise
+        slot = [1.0, 0.6 * offset.dot(ahead) - 1, jnp.tanh(offset.dot(ahead)), 2 * rise, 2 * run - 1.5]
+        slot += [*body.attitude.unrotate(offset) * 0.5]
+        slot += [value for side in sides for value in (2 * offset.dot(side), body.velocity.dot(side))]
+        own = self.interface.felt(state.memory, Estimate(*body))
+        own += body.attitude.unrotate(body.velocity) * 0.5
+        return stack([*own, *(jnp.where(state.progress.beyond > 0, 0.0, value) for value in slot)])
 
     def judge(self, world: Here, after: State[Progress], action: Array, noise: Array) -> tuple[Progress, Outcome]:
         slot, before, body = world.episode.course.slot, world.state.progress, after.body
@@ -172,12 +182,14 @@ class Gap(Sortie[Course, Progress]):
 
     def rewards(self, world: Here, after: State[Progress]) -> dict[str, Scalar]:
         body, effort, last = after.body, _effort(after.motion.order), _effort(world.state.motion.order)
-        paths = self.hull.paths(world.episode.course.slot, world.state.body, body)
+        slot = world.episode.course.slot
+        walls = (slot._replace(centre=slot.centre + AHEAD * shift) for shift in (-LEEWAY, LEEWAY))
+        paths = [self.hull.paths(wall, world.state.body, body) for wall in walls]
         offset, before = CENTRE - body.position, after.progress.beyond == 0
         wanted = at_most(0.5 + 4 * self.time(after), self.speed)
         sight = 1 - body.attitude.rotate(AHEAD).dot(offset.unit())
         return {
-            "slot": -120 * paths.intrusion(margin=0.04, softness=0.012),
+            "slot": -60 * total(each.intrusion(margin=0.04, softness=0.012) for each in paths),
             "approach": -0.3 * before * Vec(body.velocity.x - wanted, 0.3 * offset.y, 0.3 * offset.z).norm(0.3),
             "sight": -2.0 * (offset.x > 0.5) * sight,
             "recovery": -0.3 * ~before * (body.velocity.norm(0.3) + 2 * (1 - body.attitude.up().z)),
