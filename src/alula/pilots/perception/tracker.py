@@ -1,4 +1,4 @@
-"""The classical way through a gap or round a loop: tracking a planned trajectory, with its thrust and rates fed forward."""
+"""The classical way through a gap or round a loop: tracking a plan, with its thrust and rates fed forward."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self

@@ -68,8 +68,8 @@ class Hull(NamedTuple):
     def clearance(self, slot: Gates, before: Body, after: Body) -> Array:
         """The least room in a step, however long: negative on contact, and infinite away from the wall.
 
-        What the box sweeps out of the wall is a polygon, whose vertices are where the corners' paths and the box's edges
-        cross it. The slot is convex, so it holds the polygon if it holds those. The step before tested the first edges.
+        What the box sweeps out of the wall is a polygon, with vertices where the corners' paths and the box's edges
+        cross it. The slot is convex, so it holds the polygon if it holds those. The last step tested the first edges.
         """
         edges = Crossings.of(slot, *(self.points(slot, after, ends) for ends in EDGES))
         return jnp.minimum(edges.clearance(), self.paths(slot, before, after).clearance())
