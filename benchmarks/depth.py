@@ -17,7 +17,7 @@ from benchmarks.side_by_side import compare
 WIDTH, HEIGHT, RADIUS, RANGE = 64, 48, 0.3, 50.0
 FIELD_OF_VIEW = 1.5  # wider than Crazyflow's fixed one, which costs us time and cannot cost it any
 TRUNKS = np.random.default_rng(7).uniform([2, -10], [42, 10], (32, 2))  # one per 25 m², all ahead and within range
-AT_ONCE = 16  # frames on a CPU core, whose cache then holds them
+AT_ONCE = 4  # frames on a CPU core, whose cache then holds them
 PEERS_MOST = {"cpu": 32, "gpu": 1024}  # frames at once, as Crazyflow keeps numbers for each ray and solid
 # From the body's forward-left-up frame to that of MuJoCo's cameras.
 OPTICAL = np.array([[0, 0, -1], [-1, 0, 0], [0, 1, 0]])

@@ -60,6 +60,8 @@ def main(names):
     print("| Run | Largest gap, C | ONNX | µs a step, C | ONNX | Working memory, kB |\n" + "|---" * 6 + "|")
     for name in names:
         run = alula.load(name)
+        if not run.interface.exports:
+            continue
         with tempfile.TemporaryDirectory() as folder:
             run.export("c", folder)
             boards, inputs = (CPilot(folder), OnnxPilot(run)), sensed(run)

@@ -102,7 +102,7 @@ class _Writer:
 
     def body(self, program: Program) -> list[str]:
         lines = [line for statement in program.statements for line in self._lines(statement)]
-        results = []
+        results: list[tuple[Place, Any]] = []
         # Every result is read before the memory is written over.
         for name, values in program.outputs.items():
             for place, value in zip(self._places[name], values, strict=True):

@@ -27,7 +27,7 @@ def _broadcast(x: np.ndarray, shape: Sequence[int], broadcast_dimensions: Sequen
 
 
 def _slice(x: np.ndarray, start_indices: Any, limit_indices: Any, strides: Any) -> np.ndarray:
-    return x[(*map(slice, start_indices, limit_indices, strides or [1] * x.ndim), ...)]
+    return x[tuple(map(slice, start_indices, limit_indices, strides or [1] * x.ndim))] if x.ndim else x
 
 
 # The commonest moves in NumPy, as JAX compiles each anew for every shape.

@@ -39,9 +39,12 @@ def shaped(like: Any, vector: Any) -> Any:
     """A tree like this one, of the vector's numbers."""
     leaves, structure = jax.tree.flatten(like)
     parts = jnp.split(vector, np.cumsum([np.size(leaf) for leaf in leaves], dtype=int))
-    return structure.unflatten(
-        (part != 0 if jnp.result_type(leaf) == np.bool_ else part).reshape(np.shape(leaf))
-        for leaf, part in zip(leaves, parts, strict=False)
+    return jax.tree.unflatten(
+        structure,
+        (
+            (part != 0 if jnp.result_type(leaf) == np.bool_ else part).reshape(np.shape(leaf))
+            for leaf, part in zip(leaves, parts, strict=False)
+        ),
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from math import gcd
 from typing import NamedTuple, Self
 
 import equinox as eqx
@@ -17,7 +16,7 @@ from alula.core.settings import Settings
 from alula.core.spatial import UP, Quat, Scalar, Vec, at_least, at_most
 from alula.sensors.scene import Scene
 from alula.sensors.shapes import Trunks
-from alula.sensors.tiles import LARGEST_TILE, SMALLEST_TILE, cast_in_tiles
+from alula.sensors.tiles import TILE, cast_in_tiles
 
 Image = Float[Array, "height width"]  # the top row first, and each from the left
 
@@ -83,16 +82,14 @@ class Camera(eqx.Module):
 
     def depth(self, scene: Scene, position: Vec, attitude: Quat) -> Image:
         """In m along the camera's axis. Where nothing is nearer, it is the range."""
-        limit, side = self.range, gcd(*self.shape, LARGEST_TILE)
-        if scene.trunks and side >= SMALLEST_TILE:
-            scene, limit = (
-                scene._replace(trunks=None),
-                at_most(self._tiled(scene.trunks, position, attitude, side), limit),
-            )
+        limit = self.range
+        if scene.trunks and self.height % TILE == self.width % TILE == 0:
+            limit = at_most(self._tiled(scene.trunks, position, attitude), limit)
+            scene = scene._replace(trunks=None)
         return seen(at_most(scene.cast(position, self.rays(attitude)), limit).reshape(self.shape))
 
-    def _tiled(self, trunks: Trunks, position: Vec, attitude: Quat, side: int) -> Array:
-        pixels = self._pixels().reshape(2, self.height // side, side, self.width // side, side)
+    def _tiled(self, trunks: Trunks, position: Vec, attitude: Quat) -> Array:
+        pixels = self._pixels().reshape(2, self.height // TILE, TILE, self.width // TILE, TILE)
         corners = [pixels[:, :, [row]][..., [column]] for row in (0, -1) for column in (0, -1)]
         rays, *edges = (self.ray(attitude, *map(jnp.asarray, places)) for places in (pixels, *corners))
         return cast_in_tiles(trunks, position, rays, edges, self.range).ravel()

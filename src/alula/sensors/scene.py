@@ -57,7 +57,7 @@ class Scene(NamedTuple):
 
     def distance(self, point: Vec) -> Array:
         """To the nearest surface, and negative inside a solid."""
-        return self.surfaces(point).distance.min()
+        return jnp.min(self.surfaces(point).distance)
 
     def nearest(self, point: Vec) -> Nearest:
         surfaces = self.surfaces(point)

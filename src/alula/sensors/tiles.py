@@ -12,7 +12,7 @@ from jax import Array, lax
 from alula.core.spatial import Scalar, Vec, at_least
 from alula.sensors.shapes import FAR, Trunks, level, nearer, rows
 
-SMALLEST_TILE, LARGEST_TILE = 8, 16  # pixels along a side
+TILE = 8  # pixels along a side
 WORD = 32  # trunks, each a bit of a tile's list
 AT_ONCE = 2  # trunks in one pass over the pixels
 

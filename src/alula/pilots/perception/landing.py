@@ -18,7 +18,7 @@ from alula.airframes.schema import GRAVITY, Airframe
 from alula.core.batch import stack
 from alula.core.policy import Policy
 from alula.core.settings import Positive, Settings
-from alula.core.spatial import UP, ZERO, Scalar, Vec, at_least, at_most, select
+from alula.core.spatial import UP, ZERO, Scalar, Vec, at_least, at_most, clip, select
 from alula.networks.mlp import MLP
 from alula.pilots.guidance import Guidance, Leaning
 from alula.pilots.perception.marker import Detection, Track
@@ -57,22 +57,22 @@ class Filtering(NamedTuple):
 class Gains(NamedTuple):
     """The funnel's, as `python -m benchmarks.land --tune` found them."""
 
-    jerk: Scalar = 2.16  # as in `Filtering`
-    observer: Scalar = 7.83  # 1/s
-    position: Scalar = 1.8  # 1/s
-    velocity: Scalar = 4.38  # 1/s
-    closing: Scalar = 2.22  # m/s, at most
-    push: Scalar = 12.3  # m/s², at most
-    mouth: Scalar = 0.211  # m: the funnel's radius at the deck
-    flare: Scalar = 0.736  # what its radius gains with each metre of height
-    touch: Scalar = 0.33  # m/s of sink at the deck
-    sink: Scalar = 0.545  # 1/s: more sink for each metre of height
-    fastest: Scalar = 4.27  # m/s of sink
-    vertical: Scalar = 3.69  # 1/s
-    lead: Scalar = 0.151  # s: how much a relative velocity counts as a miss
-    wary: Scalar = 1.21  # how much the filter's doubt does
-    climb: Scalar = 0.958  # m/s, outside the funnel
-    damping: Scalar = 0.0283  # of the acceleration that the vehicle already has
+    jerk: Scalar = 2.31  # as in `Filtering`
+    observer: Scalar = 8.17  # 1/s
+    position: Scalar = 2.3  # 1/s
+    velocity: Scalar = 4.14  # 1/s
+    closing: Scalar = 2.5  # m/s, at most
+    push: Scalar = 13.4  # m/s², at most
+    mouth: Scalar = 0.219  # m: the funnel's radius at the deck
+    flare: Scalar = 0.695  # what its radius gains with each metre of height
+    touch: Scalar = 0.394  # m/s of sink at the deck
+    sink: Scalar = 0.367  # 1/s: more sink for each metre of height
+    fastest: Scalar = 5.13  # m/s of sink
+    vertical: Scalar = 3.46  # 1/s
+    lead: Scalar = 0.182  # s: how much a relative velocity counts as a miss
+    wary: Scalar = 1.65  # how much the filter's doubt does
+    climb: Scalar = 1.44  # m/s, outside the funnel
+    damping: Scalar = 0.0315  # of the acceleration that the vehicle already has
 
 
 class Memory(NamedTuple):
@@ -105,7 +105,7 @@ class Landing(Guidance[Detection, Leaning]):
         """The acceleration relative to the platform."""
 
     def tuned(self, tuning: Array) -> Self:
-        return replace(self, gains=self.gains._make(map(mul, self.gains, jnp.exp(tuning))))
+        return replace(self, gains=type(self.gains)(*map(mul, self.gains, jnp.exp(tuning))))
 
     def reset(self) -> Memory:
         return Memory()
@@ -163,7 +163,7 @@ class Lander(Landing):
 
     def policy(self, rng: np.random.Generator) -> Policy:
         network = MLP((self.observation_size(), self.width, self.width, 3), rng, bounded=3)
-        return Policy(network, np.zeros(len(self.gains), np.float32))
+        return Policy(network, jnp.zeros(len(self.gains)))
 
     def steer(self, approach: Approach, action: Array) -> Vec:
         return Vec(*action) * AUTHORITY
@@ -188,7 +188,7 @@ class Funnel(Landing):
         return 0
 
     def policy(self, rng: np.random.Generator) -> Policy:
-        return Policy(MLP((self.observation_size(), 0), rng), np.zeros(len(self.gains), np.float32))
+        return Policy(MLP((self.observation_size(), 0), rng), jnp.zeros(len(self.gains)))
 
     def steer(self, approach: Approach, action: Array) -> Vec:
         gains, offset, velocity = self.gains, level(approach.offset), level(approach.velocity)
@@ -198,4 +198,4 @@ class Funnel(Landing):
         inside = jax.nn.sigmoid(4 * (1 - miss / (gains.mouth + gains.flare * height)))
         sink = inside * at_most(gains.touch + gains.sink * height, gains.fastest) - (1 - inside) * gains.climb
         wanted = across.raised((approach.velocity.z - sink) * gains.vertical) - approach.surplus * gains.damping
-        return wanted.limit_level(gains.push).map(lambda part, most: jnp.clip(part, -most, most), AUTHORITY)
+        return wanted.limit_level(gains.push).map(lambda part, most: clip(part, -most, most), AUTHORITY)

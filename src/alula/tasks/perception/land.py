@@ -19,7 +19,6 @@ from alula.core.spatial import LEVEL, UP, ZERO, Quat, Scalar, Vec, at_least, sel
 from alula.core.task import Outcome, World
 from alula.core.trig import sincos
 from alula.physics.body import Body
-from alula.pilots.guidance import Guidance
 from alula.pilots.perception.landing import Funnel, Gains, Landing
 from alula.pilots.perception.marker import Detection
 from alula.pilots.pilot import Pilot
@@ -35,8 +34,8 @@ LEAST_PIXELS = 12  # along a marker's edge, for it to be read
 HIDDEN_EVERY = 3.0  # s
 FINAL = 0.06  # m: the scale of the last descent
 MOST_TILT = 0.35  # rad, at touchdown
-CORNERS = Vec(np.float32([0.5, 0.5, -0.5, -0.5]), np.float32([0.5, -0.5, -0.5, 0.5]), 0.0)
-PICTURE = (48, 64)
+CORNERS = np.array([[1, 1, -1, -1], [1, -1, -1, 1], [0, 0, 0, 0]]) / 2  # of a unit square, clockwise from above
+PICTURE = (48, 64)  # pixels, in a replay
 
 
 class LandSettings(CraftSettings):
@@ -111,7 +110,7 @@ class Land(Sortie[Drive, Platform]):
     """
 
     settings: ClassVar[type[Settings]] = LandSettings
-    flown_by: ClassVar[type[Guidance]] = Landing
+    flown_by = Landing
     usual: ClassVar[dict[str, Any]] = {"interface": "lander", "airframe": "racer", "check": {"success": 0.95}}
 
     interface: Landing
@@ -132,7 +131,7 @@ class Land(Sortie[Drive, Platform]):
 
     def for_training(self) -> Self:
         """No gradient leads back to a platform that is long lost."""
-        return replace(super().for_training(), patience=np.float32(3.0) + self.speed)
+        return replace(super().for_training(), patience=self.speed + 3.0)
 
     @property
     def sensor_noise(self) -> int:
@@ -150,7 +149,7 @@ class Land(Sortie[Drive, Platform]):
         since = self.time(world.state) - world.episode.course.glare
         glared = (since > 0) & (since % HIDDEN_EVERY < self.hidden)
         working, found = ~glared & (jax.scipy.special.ndtr(noise[8]) >= self.dropout), self.interface.blank()
-        square = platform.attitude.rotate(CORNERS.map(jnp.asarray))
+        square = platform.attitude.rotate(Vec(*jnp.asarray(CORNERS)))
         for side in MARKERS:
             corners = camera.project(body.position, body.attitude, platform.position + square * side)
             legible = side * camera.width / (2 * camera.spread) > LEAST_PIXELS * corners.depth
@@ -185,10 +184,9 @@ class Land(Sortie[Drive, Platform]):
             "smooth": -0.003 * (change := after.motion.order.force - world.state.motion.order.force).dot(change),
         }
         gentle = (miss < self.miss) & (speed < self.impact) & (body.attitude.up().z > np.cos(MOST_TILT))
-        at_touchdown = {"time": time, "miss": miss, "impact": speed}
-        metrics = {"success": down & gentle, "landed": down} | select(
-            down, at_touchdown, dict.fromkeys(at_touchdown, np.nan)
-        )
+        touchdown = {"time": time, "miss": miss, "impact": speed}
+        metrics = {name: jnp.where(down, value, jnp.nan) for name, value in touchdown.items()}
+        metrics |= {"success": down & gentle, "landed": down}
         return platform, Outcome(rewards, down, (time >= self.seconds) | (miss > self.patience), metrics)
 
     def privileged(self, world: Landed, observation: Array) -> Array:

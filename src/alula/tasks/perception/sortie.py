@@ -55,7 +55,7 @@ class Sortie(Task[Episode[Course], State[Progress]]):
 
     differentiable: ClassVar[bool] = True
     settings: ClassVar[type[Settings]] = CraftSettings
-    flown_by: ClassVar[type[Guidance]]  # the interfaces that can read its briefs
+    flown_by: ClassVar[type]  # the base of the interfaces that can read its briefs
     fixed: ClassVar[tuple[str, ...]] = ()  # the settings that a trained pilot cannot follow a change of
 
     interface: Guidance
