@@ -16,10 +16,12 @@ from alula.pilots.adaptive import Adaptive
 from alula.pilots.commanding import Attitude, Rates, Velocity
 from alula.pilots.direct import Direct
 from alula.pilots.motors import Motors
+from alula.pilots.perception.acrobat import Acrobat
 from alula.pilots.perception.governing import Governing
 from alula.pilots.perception.landing import Funnel, Lander
 from alula.pilots.perception.race.racing import Racing, SightedRacing
 from alula.pilots.perception.steering import EndToEnd, Features, Foresight
+from alula.pilots.perception.threader import Threader
 from alula.pilots.pid import Pid
 from alula.pilots.pilot import Interface
 from alula.pilots.raptor import Raptor
@@ -31,6 +33,8 @@ from alula.tasks.control.adapt import Adapt
 from alula.tasks.control.fault import Fault
 from alula.tasks.control.pose import Pose
 from alula.tasks.control.reach import Reach
+from alula.tasks.perception.aerobatics import Aerobatics
+from alula.tasks.perception.gap import Gap
 from alula.tasks.perception.governor import Governor
 from alula.tasks.perception.land import Land
 from alula.tasks.perception.navigate import Navigate
@@ -44,6 +48,8 @@ TASKS: dict[str, type[Task]] = {
     "navigate": Navigate,
     "governor": Governor,
     "race": Race,
+    "gap": Gap,
+    "aerobatics": Aerobatics,
     "land": Land,
 }
 # From the shallowest reach into the control loop to the deepest.
@@ -66,6 +72,8 @@ INTERFACES: dict[str, type[Interface]] = {
     "speed-limit": Governing,
     "line": Racing,
     "corners": SightedRacing,
+    "threader": Threader,
+    "acrobat": Acrobat,
     "lander": Lander,
     "funnel": Funnel,
 }

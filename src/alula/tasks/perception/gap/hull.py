@@ -32,7 +32,7 @@ class Crossings(NamedTuple):
     @staticmethod
     def of(slot: Gates, start: Vec, end: Vec) -> Crossings:
         """The points are in the slot's frame."""
-        crosses = (start.x < 0) != (end.x < 0)
+        crosses = jnp.not_equal(start.x < 0, end.x < 0)
         place = start + (end - start) * (jnp.abs(start.x) / at_least(jnp.abs(end.x - start.x), 1e-6) * crosses)
         return Crossings(crosses, jnp.abs(place.y) - slot.width / 2, jnp.abs(place.z) - slot.height / 2)
 
