@@ -13,7 +13,7 @@ def tiny(tmp_path_factory):
     """Trains one of tiny.py's tasks."""
 
     def train(task, algo, seeds=None, **settings):
-        settings = SMALL | (REPLAY if algo in ("sac", "td3", "dqn") else {}) | settings
+        settings = SMALL | (REPLAY if algo in ("sac", "td3", "dqn", "maddpg", "qmix") else {}) | settings
         name, out = f"{Path(__file__).with_name('tiny.py')}:{task}", tmp_path_factory.mktemp("run")
         return alula.train(name, algo=algo, seeds=seeds, settings=settings, out=out, trust=True)
 

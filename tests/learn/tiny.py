@@ -185,3 +185,83 @@ class Tightrope(Tiny):
 
     def baselines(self):
         return {"walker": Policy(lambda gust: jnp.concatenate([gust, -gust]) if self.discrete else -gust)}
+
+
+class TwoStep(Task):
+    """Rashid et al.'s game. The first agent picks a sure 7, or a table in which only both choosing 1 pays 8."""
+
+    @property
+    def actions(self):
+        return Actions(choices=(2,), agents=2)
+
+    def reset(self, key):
+        return World((), 0)
+
+    def observe(self, world, noise):
+        return View({"actor": jnp.hstack([jnp.eye(2), jnp.tile(jnp.eye(3)[world.state], (2, 1))])})
+
+    def step(self, world, context, action, noise):
+        first, second = action[:, 0].astype(int)
+        pay = jnp.array([0.0, 7.0, jnp.array([[0.0, 1.0], [1.0, 8.0]])[first, second]])[world.state]
+        return jnp.where(world.state == 0, 1 + first, 0), Outcome({"pay": pay}, world.state > 0, False, {})
+
+
+class Duopoly(Task):
+    """Cournot's: each makes an amount, at a price of 1 less their sum. Selfish, each makes 1/3; as a team, 1/4."""
+
+    differentiable: ClassVar[bool] = True
+    selfish: bool = True
+
+    @property
+    def actions(self):
+        return Actions(1, agents=2)
+
+    def reset(self, key):
+        return World((), 0)
+
+    def observe(self, world, noise):
+        return View({"actor": jnp.ones((2, 1))})
+
+    def step(self, world, context, action, noise):
+        profits = action[:, 0] * (1 - action.sum())
+        return 0, Outcome({"profit": profits if self.selfish else profits.mean()}, True, False, {"made": action.mean()})
+
+
+class Chorus(Tiny):
+    """Three agents play `Recall`, each with its own sign. The third is not alive, and would be paid for forgetting."""
+
+    @property
+    def actions(self):
+        return super().actions._replace(agents=3)
+
+    def reset(self, key):
+        return World(jnp.sign(jax.random.normal(key, (3,))), 0)
+
+    def observe(self, world, noise):
+        clock = jnp.full(3, world.state / 3)
+        return View({"actor": jnp.stack([world.episode * (clock == 0), clock], 1)}, alive=jnp.arange(3) < 2)
+
+    def step(self, world, context, action, noise):
+        asked, agreement = world.state == 3, self.lean(action.T) * world.episode
+        pay = asked * agreement * jnp.array([1, 1, -5 * self.discrete])
+        return world.state + 1, Outcome({"answer": pay}, asked, False, {"success": (agreement > 0).all()})
+
+
+class Whim(Task):
+    """Nothing pays. Its baseline finds three options 60%, 30% and 10% likely, and 0.4 the best number."""
+
+    @property
+    def actions(self):
+        return Actions(1, (3,))
+
+    def reset(self, key):
+        return World((), 0)
+
+    def observe(self, world, noise):
+        return View({"actor": jnp.ones(1)})
+
+    def step(self, world, context, action, noise):
+        return 0, Outcome({"nothing": 0.0}, True, False, {})
+
+    def baselines(self):
+        return {"oracle": Policy(lambda seen: jnp.append(0.4, jnp.log(jnp.array([0.6, 0.3, 0.1]))))}

@@ -21,16 +21,22 @@ def require_protocol(task: Task, needs_success: bool = False) -> None:
         view, options = task.observe(world, noise), sum(actions.choices)
         require(isinstance(view, View) and "actor" in view.observations, "observe must return a View({'actor': …})")
         for group, values in view.observations.items():
-            require(jnp.ndim(values) == 1, f"the '{group}' observation must be a vector, not {jnp.shape(values)}")
-        require(view.mask is None or view.mask.shape == (options,), f"the mask must have {options} flags")
+            shape = jnp.shape(values)
+            require(shape and shape[:-1] == axes, f"the '{group}' observation must be a vector{each}, not {shape}")
+        require(view.mask is None or view.mask.shape == (*axes, options), f"the mask must have {options} flags{each}")
+        require(view.alive is None or jnp.shape(view.alive) == axes, "alive must have a flag for each agent")
         require(
-            view.advice is None or jnp.shape(view.advice) == (actions.size,), "advice must be a vector, as an action is"
+            view.advice is None or jnp.shape(view.advice) == (*axes, actions.size),
+            f"advice must be a vector{each}, as an action is",
         )
         for name, baseline in task.baselines().items():
             require(isinstance(baseline, Policy), f"the baseline '{name}' must be a Policy(function)")
-            _, outputs = baseline(jnp.zeros(baseline.hidden_size), view.observations[baseline.sees])
+            _, outputs = baseline(jnp.zeros(baseline.hidden_size * actions.crowd), view.observations[baseline.sees])
             wanted = f"{actions.continuous} continuous values and a preference for each of {options} options"
-            require(jnp.shape(outputs) == (actions.outputs,), f"the baseline '{name}' must give one vector of {wanted}")
+            require(
+                jnp.shape(outputs) == (*axes, actions.outputs),
+                f"the baseline '{name}' must give one vector of {wanted}",
+            )
         return view
 
     def trace() -> None:
@@ -42,10 +48,14 @@ def require_protocol(task: Task, needs_success: bool = False) -> None:
             require(_types(near) == _types(world), "reset_near must return a World of the same types as reset's")
         require("key<" not in str(_types(world)), "keep a key in a world as jax.random.key_data(key)")
         world = jax.tree.map(jnp.asarray, world)
-        state, outcome = task.step(world, observed(world, noise).context, jnp.zeros(actions.size), noise)
+        state, outcome = task.step(world, observed(world, noise).context, jnp.zeros((*axes, actions.size)), noise)
         require(isinstance(outcome, Outcome), "step must return the state and an Outcome")
         require(isinstance(outcome.rewards, dict) and outcome.rewards, "rewards must be a dict of named terms")
-        for path, value in jax.tree.leaves_with_path(outcome):
+        for name, term in outcome.rewards.items():
+            require(
+                jnp.shape(term) in ((), axes), f"the reward '{name}' must be one number{each and f', or one{each}'}"
+            )
+        for path, value in jax.tree.leaves_with_path(outcome._replace(rewards={})):
             require(jnp.ndim(value) == 0, f"outcome{jax.tree_util.keystr(path)} must be one number")
         metrics = set(outcome.metrics or ())
         require(not metrics & RESERVED, f"rename the metric {', '.join(metrics & RESERVED)}: Alula has its own")
@@ -56,7 +66,7 @@ def require_protocol(task: Task, needs_success: bool = False) -> None:
     actions = task.actions
     sound = isinstance(actions, Actions) and isinstance(actions.choices, tuple | list) and actions.outputs
     require(sound, "actions must be an Actions, such as Actions(continuous=2) or Actions(choices=(3,))")
-    require(actions.agents is None, "no learner serves several agents")
+    axes, each = actions.axes, " for each agent" if actions.agents else ""
     jax.eval_shape(trace)
 
 

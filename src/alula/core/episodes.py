@@ -39,7 +39,7 @@ def restart(task: Task, worlds: Worlds, stock: Stock, ended: Bool[Array, " batch
 
     def refill(stock: Stock) -> Stock:
         keys = jnp.where(stock.used, noise.fold(stock.keys.T, 0).T, stock.keys)
-        return Stock(reset(task, keys.T, len(worlds.hidden)), keys, jnp.zeros(count, bool))
+        return Stock(reset(task, keys.T, len(worlds.hidden) // task.actions.crowd), keys, jnp.zeros(count, bool))
 
     def copy_many(carry: tuple[Worlds, Array]) -> tuple[Worlds, Array]:
         return select(carry[1], stock.spares, carry[0]), jnp.zeros(count, bool)
@@ -76,4 +76,4 @@ def blank_view(task: Task) -> View:
 
 
 def observation_sizes(task: Task) -> dict[str, int]:
-    return {group: len(values) for group, values in blank_view(task).observations.items()}
+    return {group: values.shape[-1] for group, values in blank_view(task).observations.items()}

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 
 import equinox as eqx
+import jax
 import numpy as np
 from jax import Array
 from jaxtyping import Float
@@ -40,6 +41,15 @@ class Policy(eqx.Module):
         return self.network.hidden_size if isinstance(self.network, Recurrent) else 0
 
     def __call__(self, hidden: Hidden, observation: Array) -> tuple[Hidden, Array]:
-        """The new hidden state, which is empty unless the network is recurrent, and the outputs."""
+        """The new hidden state, which is empty unless the network is recurrent, and the outputs.
+
+        Agents share it: each has a row of the observation and of the outputs, and a stretch of the hidden state.
+        """
+        if observation.ndim == 1:
+            return self._alone(hidden, observation)
+        hidden, outputs = jax.vmap(self._alone)(hidden.reshape(len(observation), self.hidden_size), observation)
+        return hidden.ravel(), outputs
+
+    def _alone(self, hidden: Hidden, observation: Array) -> tuple[Hidden, Array]:
         x = self.scaling.standardize(observation) if self.scaling else observation
         return self.network(hidden, x) if isinstance(self.network, Recurrent) else (hidden, self.network(x))

@@ -32,7 +32,7 @@ def pack(worlds: World, hidden: int) -> Worlds:
 
 
 def reset(task: Task, keys: Keys, hidden: int = 0) -> Worlds:
-    return pack(jax.vmap(task.reset, out_axes=-1)(keys), hidden)
+    return pack(jax.vmap(task.reset, out_axes=-1)(keys), hidden * task.actions.crowd)
 
 
 def rollout(
@@ -46,7 +46,7 @@ def rollout(
     """Fly every world for as many steps as there is noise, without resets.
 
     `record` chooses what to keep of each step, from the world after it, the view and hidden state before it, and
-    its outcome. `between` sees the packed states between steps.
+    its outcome, pooled over any agents. `between` sees the packed states between steps.
     The policy's tuning is one for all worlds, or a column for each.
     """
 
@@ -55,7 +55,7 @@ def rollout(
         view = tuned.observe(world, noise)
         after, outputs = policy(hidden, view.observations[policy.sees])
         state, outcome = tuned.advance(world, view.context, task.actions.best(outputs, view.mask), noise)
-        return state, after, record(World(world.episode, state), view, hidden, outcome)
+        return state, after, record(World(world.episode, state), view, hidden, outcome.pooled())
 
     step_all = jax.vmap(step, (-1 if policy.tuning.ndim == 2 else None, -1, -1, -1), -1)
 

@@ -24,6 +24,7 @@ LINE = 16  # floats in a cache line
 class Seen(NamedTuple):
     observation: Any
     mask: Any
+    alive: Any
 
 
 class Step(NamedTuple):
@@ -53,7 +54,7 @@ class Stepper:
         self._task, self._count, self._lanes = task, count, count if count < PADDED else (-(-count // LINE) | 1) * LINE
         self._reset = jax.jit(partial(_reset, task), donate_argnums=0)
         self._step = jax.jit(partial(_step, task, restarting), donate_argnums=0)
-        self._actions = np.zeros((task.actions.size, self._lanes), np.float32)
+        self._actions = np.zeros((*task.actions.axes, task.actions.size, self._lanes), np.float32)
         self._carry: _Carry | None = None
 
     @property
@@ -74,7 +75,7 @@ class Stepper:
 
     def step(self, actions: np.ndarray) -> Step:
         """`actions` has a row for each world."""
-        self._actions[:, : self._count] = actions.T
+        self._actions[..., : self._count] = np.moveaxis(actions, 0, -1)
         self._carry, step = self._step(self._carry, self._actions)
         return step.fetch(self._count)
 
@@ -87,7 +88,7 @@ class Stepper:
 def _observe(task: Task, worlds: Worlds, keys: Array) -> tuple[Packed, Seen]:
     draws = noise.normal(keys.T, task.noise_size)
     view = jax.vmap(task.observe, -1, -1)(worlds.unpack(), draws)
-    return Packed.of((view.context, draws)), Seen(finite(view.observations["actor"]), view.mask)
+    return Packed.of((view.context, draws)), Seen(finite(view.observations["actor"]), view.mask, view.alive)
 
 
 def _reset(task: Task, carry: _Carry, chosen: Array, fresh: list[Array]) -> tuple[_Carry, Packed[Seen]]:

@@ -7,7 +7,7 @@ A task is written for one world, as pure functions, and callers batch it. One st
     state, outcome = task.advance(world, view.context, task.actions.best(outputs, view.mask), noise)
 
 Shapes never change, so scenarios of different sizes are padded. A task with several agents gives its
-observations, actions, masks and rewards a leading agent axis.
+observations, actions and masks a leading agent axis, and each reward is one for all or one for each.
 """
 
 from abc import abstractmethod
@@ -40,6 +40,16 @@ class Actions(NamedTuple):
     agents: int | None = None
 
     @property
+    def axes(self) -> tuple[int, ...]:
+        """The shape that leads every observation, action and mask."""
+        return (self.agents,) if self.agents else ()
+
+    @property
+    def crowd(self) -> int:
+        """How many act in one world."""
+        return self.agents or 1
+
+    @property
     def size(self) -> int:
         return self.continuous + len(self.choices)
 
@@ -52,14 +62,14 @@ class Actions(NamedTuple):
         """A policy's continuous actions, and its preferences for each choice, with those not allowed far the lowest."""
         if not self.choices:
             return outputs, []
-        values, preferences = jnp.split(outputs, [self.continuous])
+        values, preferences = jnp.split(outputs, [self.continuous], -1)
         preferences = preferences if mask is None else jnp.where(mask, preferences, FORBIDDEN)
-        return values, jnp.split(preferences, list(accumulate(self.choices[:-1])))
+        return values, jnp.split(preferences, list(accumulate(self.choices[:-1])), -1)
 
     def best(self, outputs: Array, mask: Array | None) -> Array:
         """The action that a policy takes when it does not explore."""
         values, choices = self.split(outputs, mask)
-        return jnp.concatenate([values, *(choice.argmax(0, keepdims=True) for choice in choices)], dtype=float)
+        return jnp.concatenate([values, *(choice.argmax(-1, keepdims=True) for choice in choices)], -1, dtype=float)
 
     def clipped(self, action: Array) -> Array:
         limits = np.array([1.0] * self.continuous + [np.inf] * len(self.choices), np.float32)
@@ -75,8 +85,9 @@ class View(NamedTuple):
     observations: dict[str, Array]  # always "actor"; "critic" and "teacher" may see more
     context: Any = None  # what `observe` worked out and `step` needs again
     mask: Bool[Array, "... options"] | None = None  # those allowed now, of each choice in turn
-    alive: Bool[Array, " agents"] | None = None
+    alive: Bool[Array, " agents"] | None = None  # those whose actions still count
     advice: Array | None = None  # the action that a teacher would take
+    prior: Array | None = None  # a teacher's outputs, whose preferences are logarithms of how likely it finds each
 
 
 class Outcome(NamedTuple):
@@ -92,6 +103,10 @@ class Outcome(NamedTuple):
     @property
     def ended(self) -> Array:
         return self.failed | self.timed_out
+
+    def pooled(self) -> "Outcome":
+        """Of one world, with each reward as the mean over its agents."""
+        return self._replace(rewards={name: jnp.mean(term) for name, term in self.rewards.items()})
 
 
 class Task(eqx.Module, Generic[Episode, State]):
@@ -137,7 +152,7 @@ class Task(eqx.Module, Generic[Episode, State]):
         if not self.guards_itself:
             broken = jnp.array([jnp.isnan(leaf).any() for leaf in jax.tree.leaves(state)], bool).any()
             rewards = {name: jnp.where(broken, jnp.nan, term) for name, term in rewards.items()}
-            failed |= ~jnp.isfinite(total(rewards.values()))
+            failed |= ~jnp.isfinite(total(rewards.values())).all()
         return state, Outcome(rewards, failed, timed_out, metrics)
 
     def baselines(self) -> dict[str, Policy]:

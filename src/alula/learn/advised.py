@@ -39,20 +39,21 @@ class Advised(Wrapped):
         state, memory = world.state
         inner = World(world.episode, state)
         view = self.task.observe(inner, noise)
-        advice, thoughts = self.advise(memory, inner, view, noise)
-        return view._replace(context=(view.context, thoughts), advice=advice)
+        outputs, thoughts = self.advise(memory, inner, view, noise)
+        advice = self.actions.best(outputs, view.mask)
+        return view._replace(context=(view.context, thoughts), advice=advice, prior=outputs)
 
     def step(self, world: World, context: Any, action: Array, noise: Array) -> tuple[Any, Outcome]:
         state, outcome = self.task.advance(World(world.episode, world.state[0]), context[0], action, noise)
         return (state, self.remember(context[1], state)), outcome
 
     def fresh_memory(self, episode: Any) -> Any:
-        return jnp.zeros(self.teacher.hidden_size)
+        return jnp.zeros(self.teacher.hidden_size * self.actions.crowd)
 
     def advise(self, memory: Any, world: World, view: View, noise: Array) -> tuple[Array, Any]:
-        """The teacher's action, and what it needs to `remember`."""
+        """The teacher's outputs, and what it needs to `remember`."""
         hidden, outputs = self.teacher(memory, view.observations[self.teacher.sees])
-        return self.actions.best(outputs, view.mask), hidden
+        return outputs, hidden
 
     def remember(self, thoughts: Any, state: Any) -> Any:
         """The teacher's memory, now that the step has led to this state."""

@@ -23,6 +23,7 @@ from alula.core.task import Outcome, Task, View, World
 from alula.learn import team
 from alula.learn.adam import Adam
 from alula.learn.advised import miss
+from alula.learn.agents import columns, for_each
 from alula.learn.critic import lambda_returns
 from alula.learn.experience import Sight, critic_inputs, look, rescaled, summarize
 from alula.learn.guards import Guarded, faded, finite_gradient, limit_gradient
@@ -93,7 +94,7 @@ class Apg(Learner):
             if settings.teacher and view.advice is not None:
                 # The teacher's actions are a target, not something to bend by flying elsewhere.
                 seen, advice = lax.stop_gradient((finite(view.observations[policy.sees]), finite(view.advice)))
-                cost = imitation * miss(current(hidden, seen)[1] - advice)
+                cost = imitation * miss((current(hidden, seen)[1] - advice).T).mean()
                 outcome = outcome._replace(rewards=outcome.rewards | {"imitation": -cost})
             return outcome, Sight.of(policy, view, hidden) if critic or policy.scaling else None
 
@@ -112,21 +113,20 @@ class Apg(Learner):
             )
             ends = outcomes.ended
             live = jnp.cumsum(ends, axis=0) - ends == 0
-            rewards = jnp.where(live, finite(outcomes.reward), 0.0)
+            rewards, sights = jnp.where(live, finite(outcomes.reward), 0.0), columns(task.actions, sights, 1)
             if not critic:
                 return -rewards.mean(), (after, outcomes, sights, live, None)
             last = look(task, policy, after, noise.fold(keys, 1)).privileged
             seen, cut = jnp.concatenate([sights.privileged, last[None]]), outcomes.timed_out.at[-1].set(True)
-            beyond = (
-                jnp.where(live & cut & ~outcomes.failed, _values(critic, seen[1:]), 0.0) * discount / (1 - discount)
-            )
-            returns = discount ** jnp.arange(horizon) @ (rewards + beyond)
+            beyond = jnp.where(live & cut & ~outcomes.failed, _values(critic, seen[1:], len(ended)), 0.0)
+            returns = discount ** jnp.arange(horizon) @ (rewards + beyond * discount / (1 - discount))
             return -returns.mean() / horizon, (after, outcomes, sights, live, seen)
 
         weights = policy.network, policy.tuning
         gradient, (worlds, outcomes, sights, live, seen) = jax.grad(loss, has_aux=True)(weights)
         (network, tuning), moments = ADAM.descend(weights, gradient, moments, settings.rate(progress))
-        policy = rescaled(replace(policy, network=network, tuning=tuning), sights and sights.observation, live)
+        policy = replace(policy, network=network, tuning=tuning)
+        policy = rescaled(policy, sights and sights.observation, for_each(task.actions, live))
         if critic:
             critic, critic_moments = _fit_critic(critic, critic_moments, seen, outcomes, live, discount)
 
@@ -134,19 +134,20 @@ class Apg(Learner):
         return Learning(policy, Common(moments, critic, critic_moments), Own(worlds, ended)), summarize(outcomes, live)
 
 
-def _values(critic: MLP, seen: Array) -> Array:
+def _values(critic: MLP, seen: Array, worlds: int) -> Array:
     """Per step: the discounted return times (1 - discount), which is about as large as one reward."""
-    return each_step(critic)(seen)[:, 0]
+    return each_step(critic)(seen).reshape(len(seen), worlds, -1).mean(-1)
 
 
 def _fit_critic(
     critic: MLP, moments: Any, seen: Array, outcomes: Outcome, live: Array, discount: float
 ) -> tuple[MLP, Any]:
-    rewards, following = finite(outcomes.reward) * (1 - discount), _values(critic, seen[1:])
+    worlds = live.shape[-1]
+    rewards, following = finite(outcomes.reward) * (1 - discount), _values(critic, seen[1:], worlds)
     targets = lambda_returns(rewards, following, outcomes.failed, outcomes.timed_out, discount, CRITIC_TRACE)
 
     def error(critic: MLP) -> Array:
-        return jnp.square(jnp.where(live, _values(critic, seen[:-1]) - targets, 0.0)).mean()
+        return jnp.square(jnp.where(live, _values(critic, seen[:-1], worlds) - targets, 0.0)).mean()
 
     def fit(_: int, carry: tuple[MLP, Any]) -> tuple[MLP, Any]:
         return ADAM.descend(carry[0], jax.grad(error)(carry[0]), carry[1], CRITIC_RATE)

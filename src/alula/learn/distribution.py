@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import log_ndtr
 
-from alula.core.task import Actions
+from alula.core.task import FORBIDDEN, Actions
 
 
 class Distribution(NamedTuple):
@@ -23,6 +23,12 @@ class Distribution(NamedTuple):
     def of(actions: Actions, outputs: Array, mask: Array | None, log_spreads: Array) -> Distribution:
         means, choices = actions.split(outputs, mask)
         return Distribution(means, log_spreads, [jax.nn.log_softmax(choice) for choice in choices])
+
+    @staticmethod
+    def sure_of(actions: Actions, action: Array, log_spreads: Array) -> Distribution:
+        pairs = zip(action[actions.continuous :], actions.choices, strict=True)
+        choices = [jnp.where(jnp.arange(options) == index, 0.0, FORBIDDEN) for index, options in pairs]
+        return Distribution(action[: actions.continuous], log_spreads, choices)
 
     def sample(self, normals: Array) -> Array:
         """Its continuous part may lie beyond ±1."""
@@ -38,6 +44,12 @@ class Distribution(NamedTuple):
         values, indices = jnp.split(action, [len(self.means)])
         result = -(0.5 * jnp.square((values - self.means) * jnp.exp(-self.log_spreads)) + self.log_spreads).sum()
         return result + sum(pick(choice, indices[which]) for which, choice in enumerate(self.choices))
+
+    def divergence(self, other: Distribution) -> Array:
+        """Kullback and Leibler's, of `other` from this, as if it had these spreads."""
+        result = 0.5 * jnp.square((other.means - self.means) * jnp.exp(-self.log_spreads)).sum()
+        pairs = zip(self.choices, other.choices, strict=True)
+        return result + sum((jnp.exp(ours) * (ours - theirs)).sum() for ours, theirs in pairs)
 
     def entropy(self) -> Array:
         return self.log_spreads.sum() - sum((jnp.exp(choice) * choice).sum() for choice in self.choices)

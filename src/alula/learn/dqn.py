@@ -53,28 +53,35 @@ class Dqn(OffPolicy):
         return OffPolicy.objection(task, policy)
 
     def prepare(self, policy: Policy, inputs: int, rng: np.random.Generator) -> Common:
-        weights = policy.network, self.settings.critic(inputs, rng) if self.settings.dueling else None
+        weights = policy.network, self.valuer(inputs, rng)
         return Common(weights[1], weights, ADAM.begin(weights))
+
+    def valuer(self, inputs: int, rng: np.random.Generator) -> MLP | None:
+        return self.settings.critic(inputs, rng) if self.settings.dueling else None
+
+    def worth(self, valuer: MLP | None, at: Transition, advantages: Array, options: Array) -> Array:
+        """The value of taking each of these options."""
+        taken = jax.vmap(pick, -1)(advantages, options)
+        return jax.vmap(valuer, -1, -1)(at.privileged)[0] + taken - advantages.mean(0) if valuer else taken
 
     def explore(self, common: Common, outputs: Array, sight: Sight, normals: Array, progress: Array) -> Array:
         share = jnp.maximum(0.0 if self.settings.start else 1 - progress / SETTLING, self.settings.exploration)
         return self.task.actions.best(jnp.where(ndtr(normals[-1]) < share, normals[:-1], outputs), sight.mask)
 
     def improve(self, policy: Policy, common: Common, batch: Batch, progress: Array) -> tuple[Policy, Common, Array]:
-        settings, weights, picked = self.settings, (policy.network, common.value), jax.vmap(pick, -1)
+        settings, weights = self.settings, (policy.network, common.value)
 
-        def values(weights: tuple[Any, MLP | None], at: Transition) -> Array:
-            advantages, value = outputs_for(replace(policy, network=weights[0]), at.observation), weights[1]
-            return jax.vmap(value, -1, -1)(at.privileged) + advantages - advantages.mean(0) if value else advantages
+        def advantages(network: Any, at: Transition) -> Array:
+            return outputs_for(replace(policy, network=network), at.observation)
 
-        following = values(common.target, batch.then)
+        following = advantages(common.target[0], batch.then)
         ranking = outputs_for(policy, batch.then.observation) if settings.double else following
         best = jax.vmap(self.task.actions.best, -1, -1)(ranking, batch.then.mask)
-        wanted = batch.now.reward + batch.now.discount * picked(following, best[0])
+        wanted = batch.now.reward + batch.now.discount * self.worth(common.target[1], batch.then, following, best[0])
 
         def loss(weights: tuple[Any, MLP | None]) -> tuple[Array, Array]:
             # Squared, as a Huber loss would seek the median and so make light of rare disasters.
-            errors = picked(values(weights, batch.now), batch.now.action[0]) - wanted
+            errors = self.worth(weights[1], batch.now, advantages(weights[0], batch.now), batch.now.action[0]) - wanted
             return (batch.weight * errors**2).mean(), errors
 
         gradient, errors = jax.grad(loss, has_aux=True)(weights)

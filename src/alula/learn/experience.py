@@ -16,12 +16,13 @@ from jaxtyping import Bool, Float
 
 from alula.core import noise
 from alula.core.batch import Packed
-from alula.core.episodes import Stock, blank, observation_sizes, restart
+from alula.core.episodes import Stock, blank, blank_view, restart
 from alula.core.policy import Policy
 from alula.core.rollout import Worlds
 from alula.core.spatial import finite
 from alula.core.task import Outcome, Task, View, World
 from alula.learn import team
+from alula.learn.agents import columns, for_each
 from alula.learn.learner import Figures
 
 # From a policy's outputs, what it saw, and one more standard normal number than there are outputs: the action to take,
@@ -48,17 +49,29 @@ class Sight(NamedTuple):
     hidden: Array
     mask: Array | None
     advice: Array | None
+    prior: Array | None
+    alive: Array | None
 
     @staticmethod
     def of(policy: Policy, view: View, hidden: Array) -> "Sight":
         observation = finite(view.observations[policy.sees])
-        privileged = finite(view.observations["critic"]) if "critic" in view.observations else observation
-        privileged = jnp.concatenate([privileged, hidden]) if len(hidden) else privileged
-        return Sight(observation, privileged, hidden, view.mask, None if view.advice is None else finite(view.advice))
+        privileged = finite(view.observations["critic"]) if "critic" in view.observations else _everyones(observation)
+        hidden = hidden.reshape(*observation.shape[:-1], policy.hidden_size)
+        privileged = jnp.concatenate([privileged, hidden], -1) if policy.hidden_size else privileged
+        advice, prior = jax.tree.map(finite, (view.advice, view.prior))
+        return Sight(observation, privileged, hidden, view.mask, advice, prior, view.alive)
+
+
+def _everyones(observation: Array) -> Array:
+    """For each agent, its own observation and then the others' in turn."""
+    if observation.ndim == 1:
+        return observation
+    turns = np.arange(len(observation))
+    return observation[(turns[:, None] + turns) % len(turns)].reshape(len(turns), -1)
 
 
 class Steps(NamedTuple):
-    """Each is `steps ... worlds`."""
+    """Each is `steps ... worlds`, with a column for each of a world's agents."""
 
     sight: Sight
     action: Array
@@ -73,28 +86,31 @@ def gather(
     task: Task, policy: Policy, episodes: Episodes, key: Array, horizon: int, explore: Explore
 ) -> tuple[Episodes, Steps, Figures]:
     """Every world takes `horizon` steps. The figure `return` is NaN until each has ended an episode."""
-    task, keys = task.tuned(policy.tuning), team.world_keys(key, len(episodes.ended))
+    task, keys, actions = task.tuned(policy.tuning), team.world_keys(key, len(episodes.ended)), task.actions
 
     def act(world: World, hidden: Array, chance: Array, whim: Array) -> tuple[Any, ...]:
         view = task.observe(world, chance)
         sight = Sight.of(policy, view, hidden)
         hidden, outputs = policy(hidden, sight.observation)
-        action, note = explore(outputs, sight, whim)
-        return *task.advance(world, view.context, action, chance), hidden, (sight, action, note)
+        action, note = (jax.vmap(explore) if actions.agents else explore)(outputs, sight, whim)
+        state, outcome = task.advance(world, view.context, action, chance)
+        reward = jnp.broadcast_to(finite(outcome.reward), actions.axes)
+        return state, outcome.pooled(), hidden, (sight, action, note, reward)
 
     def advance(episodes: Episodes, step: Array) -> tuple[Episodes, Any]:
         worlds, stock, idle, earned, returned = episodes
         for_task, for_policy = noise.fold(keys, 2 * step), noise.fold(keys, 2 * step + 1)
-        draws = noise.normal(for_task, task.noise_size), noise.normal(for_policy, task.actions.outputs + 1)
-        state, outcome, hidden, (sight, action, note) = jax.vmap(act, -1, -1)(worlds.unpack(), worlds.hidden, *draws)
-        reward, ends = outcome.reward, ~idle & outcome.ended
-        earned = jnp.where(idle, 0.0, earned + finite(reward))
+        draws = noise.normal(for_task, task.noise_size), noise.normal(for_policy, *actions.axes, actions.outputs + 1)
+        state, outcome, hidden, taken = jax.vmap(act, -1, -1)(worlds.unpack(), worlds.hidden, *draws)
+        ends, earned = ~idle & outcome.ended, jnp.where(idle, 0.0, earned + finite(outcome.reward))
         worlds, stock = restart(task, Worlds(worlds.episode, Packed.of(state, len(idle)), hidden), stock, idle)
         after = Episodes(worlds, stock, ends, earned, jnp.where(ends, earned, returned))
-        return after, (Steps(sight, action, note, finite(reward), outcome.failed, outcome.timed_out, ~idle), outcome)
+        step_of_each = Steps(*columns(actions, taken), *for_each(actions, (outcome.failed, outcome.timed_out, ~idle)))
+        return after, (step_of_each, outcome)
 
     episodes, (steps, outcomes) = lax.scan(advance, episodes, jnp.arange(horizon))
-    return episodes, steps, summarize(outcomes, steps.live) | {"return": team.average(episodes.returned.mean())}
+    figures = summarize(outcomes, steps.live[:, :: actions.crowd])
+    return episodes, steps, figures | {"return": team.average(episodes.returned.mean())}
 
 
 def look(task: Task, policy: Policy, worlds: Worlds, keys: noise.Keys) -> Sight:
@@ -103,12 +119,13 @@ def look(task: Task, policy: Policy, worlds: Worlds, keys: noise.Keys) -> Sight:
     def look_one(world: World, hidden: Array, chance: Array) -> Sight:
         return Sight.of(policy, task.tuned(policy.tuning).observe(world, chance), hidden)
 
-    return jax.vmap(look_one, -1, -1)(worlds.unpack(), worlds.hidden, noise.normal(keys, task.noise_size))
+    draws = noise.normal(keys, task.noise_size)
+    return columns(task.actions, jax.vmap(look_one, -1, -1)(worlds.unpack(), worlds.hidden, draws))
 
 
 def critic_inputs(task: Task, policy: Policy) -> int:
-    sizes = observation_sizes(task)
-    return sizes.get("critic", sizes[policy.sees]) + policy.hidden_size
+    groups = blank_view(task).observations
+    return (groups["critic"].shape[-1] if "critic" in groups else groups[policy.sees].size) + policy.hidden_size
 
 
 def summarize(outcomes: Outcome, live: Array) -> Figures:

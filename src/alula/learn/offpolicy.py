@@ -14,6 +14,7 @@ from alula.core.episodes import blank_view
 from alula.core.policy import Policy
 from alula.core.task import Task
 from alula.learn import team
+from alula.learn.agents import for_each, world_mean
 from alula.learn.critic import CriticSettings, Units
 from alula.learn.experience import Episodes, Sight, critic_inputs, gather, look, rescaled
 from alula.learn.learner import Figures, Learner, Learning
@@ -80,10 +81,10 @@ class OffPolicy(Learner):
 
     def begin(self, policy: Policy, rng: np.random.Generator) -> Learning:
         settings, view, inputs = self.settings, blank_view(self.task), critic_inputs(self.task, policy)
-        width = len(view.observations[policy.sees]) + inputs + self.task.actions.size + 3
-        width += 0 if view.mask is None else len(view.mask)
+        width = view.observations[policy.sees].shape[-1] + inputs + self.task.actions.size + 3
+        width += 0 if view.mask is None else view.mask.shape[-1]
         windows = max(1, min(settings.replay // (settings.worlds * settings.horizon), settings.updates))
-        replay = Replay.empty(windows * (settings.horizon + 1), settings.worlds, width)
+        replay = Replay.empty(windows * (settings.horizon + 1), settings.worlds * self.task.actions.crowd, width)
         common = self.prepare(policy, inputs, rng), Units.blank(inputs)
         return Learning(policy, common, (Episodes.begin(self.task, policy, settings.worlds, rng), replay))
 
@@ -101,7 +102,9 @@ class OffPolicy(Learner):
         replay = replay.holding(window, steps.live, units.rewards.batches.astype(int))
         policy, units = rescaled(policy, steps.sight.observation, steps.live), units.after(steps)
 
-        slots, odds = replay.draw(noise.uniform(noise.fold(keys, 0), settings.gradient_steps, draws))
+        # A world's agents have the same priorities, so they are drawn together.
+        chances = noise.uniform(noise.fold(keys, 0), settings.gradient_steps, draws)
+        slots, odds = replay.draw(for_each(task.actions, chances))
         weights = jnp.where(odds > 0, odds ** -(0.5 + 0.5 * progress), 0.0)
         weights /= team.average(weights.mean())
 
@@ -112,11 +115,11 @@ class OffPolicy(Learner):
 
         def improve(carry: tuple[Policy, Any], drawn: tuple[Array, Array, Array]) -> tuple[tuple[Policy, Any], Array]:
             number, slots, weight = drawn
-            normals = noise.normal(noise.fold(keys, number + 1), 2, task.actions.outputs, draws)
+            normals = noise.normal(noise.fold(keys, number + 1), 2, task.actions.outputs, draws * task.actions.crowd)
             now, then = map(in_units, replay.read(slots, window))
             batch = Batch(now, then, weight.ravel(), normals.reshape(2, task.actions.outputs, -1), number)
             policy, common, errors = self.improve(*carry, batch, progress)
-            return (policy, common), jnp.abs(errors).reshape(slots.shape)
+            return (policy, common), world_mean(task.actions, jnp.abs(errors)).reshape(slots.shape)
 
         (policy, common), errors = lax.scan(improve, (policy, common), (jnp.arange(len(slots)), slots, weights))
         replay = replay.ranked(slots, (errors + LEAST_ERROR) ** settings.priority)

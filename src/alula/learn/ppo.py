@@ -1,4 +1,7 @@
-"""Proximal policy optimization (Schulman et al., 2017), for any kind of action, with or without memory."""
+"""Proximal policy optimization (Schulman et al., 2017), for any kind of action, with or without memory.
+
+With several agents, whose shared critic sees the whole world, it is MAPPO (Yu et al., 2022).
+"""
 
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
@@ -10,6 +13,7 @@ from jax import Array
 from pydantic import Field
 
 from alula.core.policy import Policy
+from alula.core.task import Task
 from alula.learn import team
 from alula.learn.adam import ADAM
 from alula.learn.critic import CriticSettings, Units, lambda_returns
@@ -18,6 +22,8 @@ from alula.learn.experience import Episodes, Sight, Steps, critic_inputs, gather
 from alula.learn.learner import Figures, Learner, Learning
 from alula.learn.minibatches import MinibatchSettings, each_step, outputs_over, sweep
 from alula.networks.mlp import MLP
+
+PULL = 0.3  # toward a teacher that is named without a weight
 
 
 class PpoSettings(MinibatchSettings, CriticSettings):
@@ -29,6 +35,10 @@ class PpoSettings(MinibatchSettings, CriticSettings):
     """The weight, at the start, of the bonus for its mean over the actions; it falls to zero."""
     spread: float = Field(0.4, gt=0, le=1)
     """The standard deviation of continuous actions at the start; it is learned."""
+    prior: float | None = Field(None, gt=0)
+    """The weight, at the start, of the KL divergence from a teacher; it falls to zero."""
+    teacher: str | None = None
+    """A run, a baseline's name or 'privileged'. With a `prior`, by default the task's advice or first baseline."""
 
 
 class Common(NamedTuple):
@@ -80,16 +90,18 @@ class Ppo(Learner):
         def loss(weights: tuple[Any, Array, MLP], part: tuple[Steps, Array, Array, Array]) -> tuple[Array, Array]:
             (network, log_spreads, critic), (steps, seen, returns, advantages) = weights, part
 
-            def judge(outputs: Array, mask: Array | None, drawn: Array) -> tuple[Array, Array]:
-                chances = Distribution.of(task.actions, outputs, mask, log_spreads)
-                return chances.log_probability(drawn), chances.entropy() / task.actions.size
+            def judge(outputs: Array, sight: Sight, drawn: Array) -> tuple[Array, Array]:
+                chances = Distribution.of(task.actions, outputs, sight.mask, log_spreads)
+                bonus = settings.entropy * chances.entropy() - self._pull(chances, sight)
+                return chances.log_probability(drawn), bonus / task.actions.size
 
             outputs, (drawn, before) = outputs_over(replace(policy, network=network), steps), steps.note
-            now, entropy = each_step(judge)(outputs, steps.sight.mask, drawn)
+            now, bonus = each_step(judge)(outputs, steps.sight, drawn)
             ratio = jnp.exp(jnp.clip(now - before, -10, 10))
             gain = jnp.minimum(ratio * advantages, jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip) * advantages)
             miss = each_step(critic)(seen)[:, 0] - returns
-            losses = 0.5 * miss**2 - gain - settings.entropy * (1 - progress) * entropy
+            acting = 1.0 if steps.sight.alive is None else steps.sight.alive
+            losses = 0.5 * miss**2 - acting * (gain + (1 - progress) * bonus)
             return (losses * steps.live).mean(), ((ratio - 1 - jnp.log(ratio)) * steps.live).mean()
 
         def improve(carry: tuple[Any, Any], part: tuple[Steps, Array, Array, Array]) -> tuple[tuple[Any, Any], Array]:
@@ -107,3 +119,22 @@ class Ppo(Learner):
         if task.actions.continuous:
             figures["spread"] = jnp.exp(log_spreads).mean()
         return Learning(policy, Common(log_spreads, critic, units, moments), episodes), figures
+
+    def _pull(self, chances: Distribution, sight: Sight) -> Array | float:
+        actions, settings = self.task.actions, self.settings
+        if not (settings.prior or settings.teacher) or sight.advice is None:
+            return 0.0
+        log_spreads = jnp.full(actions.continuous, jnp.log(settings.spread))
+        if sight.prior is None:
+            prior = Distribution.sure_of(actions, sight.advice, log_spreads)
+        else:
+            prior = Distribution.of(actions, sight.prior, sight.mask, log_spreads)
+        return (settings.prior or PULL) * prior.divergence(chances)
+
+
+class Mappo(Ppo):
+    defaults: ClassVar[PpoSettings] = PpoSettings(updates=400, epochs=2, discount=0.97)
+
+    @staticmethod
+    def objection(task: Task, policy: Policy) -> str | None:
+        return None if task.actions.agents else "needs several agents"

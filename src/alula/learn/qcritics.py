@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from jax import Array
 
@@ -17,21 +17,28 @@ from alula.learn.replay import Transition
 from alula.networks.mlp import MLP
 
 
+class QCritic(eqx.Module):
+    network: MLP
+
+    def __call__(self, at: Transition, actions: Array) -> Array:
+        """One row: the value of each of these actions."""
+        return jax.vmap(self.network, -1, -1)(jnp.concatenate([at.privileged, actions]))
+
+
 class QCritics(NamedTuple):
-    online: Sequence[MLP]
-    target: Sequence[MLP]
+    online: Sequence[QCritic]
+    target: Sequence[QCritic]
     moments: Any
 
     @staticmethod
-    def of(count: int, inputs: int, settings: ReplaySettings, rng: np.random.Generator) -> QCritics:
-        critics = [settings.critic(inputs, rng) for _ in range(count)]
+    def of(critics: Sequence[QCritic]) -> QCritics:
         return QCritics(critics, critics, ADAM.begin(critics))
 
     def fitted(self, batch: Batch, beyond: Array, settings: ReplaySettings, progress: Array) -> tuple[QCritics, Array]:
         """One gradient step nearer to the rewards and the value `beyond` them; and the errors before it."""
         wanted = batch.now.reward + batch.now.discount * beyond
 
-        def loss(critics: Sequence[MLP]) -> tuple[Array, Array]:
+        def loss(critics: Sequence[QCritic]) -> tuple[Array, Array]:
             errors = values(critics, batch.now, batch.now.action) - wanted
             return (batch.weight * errors**2).mean(), errors.mean(0)
 
@@ -40,7 +47,6 @@ class QCritics(NamedTuple):
         return QCritics(online, optax.incremental_update(online, self.target, settings.following), moments), errors
 
 
-def values(critics: Sequence[MLP], at: Transition, actions: Array) -> Array:
+def values(critics: Sequence[QCritic], at: Transition, actions: Array) -> Array:
     """A row for each critic."""
-    inputs = jnp.concatenate([at.privileged, actions])
-    return jnp.concatenate([jax.vmap(critic, -1, -1)(inputs) for critic in critics])
+    return jnp.concatenate([critic(at, actions) for critic in critics])

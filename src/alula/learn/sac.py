@@ -17,7 +17,7 @@ from alula.learn import team
 from alula.learn.adam import ADAM
 from alula.learn.experience import Sight
 from alula.learn.offpolicy import ActorCritic, Batch, ReplaySettings, outputs_for
-from alula.learn.qcritics import QCritics, values
+from alula.learn.qcritics import QCritic, QCritics, values
 from alula.learn.replay import Transition
 from alula.networks.mlp import MLP
 
@@ -51,7 +51,7 @@ class Sac(ActorCritic):
     def prepare(self, policy: Policy, inputs: int, rng: np.random.Generator) -> Common:
         actions = self.task.actions.continuous
         spread = MLP((inputs, SPREAD_WIDTH, actions), rng, bounded=actions, relu=True)
-        critics = QCritics.of(2, inputs + actions, self.settings, rng)
+        critics = QCritics.of([QCritic(self.settings.critic(inputs + actions, rng)) for _ in range(2)])
         return Common(
             critics, spread, np.log(self.settings.temperature, dtype=np.float32), ADAM.begin((policy.network, spread))
         )

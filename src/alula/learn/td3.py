@@ -14,7 +14,7 @@ from alula.core.policy import Policy
 from alula.learn.adam import ADAM
 from alula.learn.experience import Sight
 from alula.learn.offpolicy import ActorCritic, Batch, ReplaySettings, outputs_for
-from alula.learn.qcritics import QCritics, values
+from alula.learn.qcritics import QCritic, QCritics, values
 
 MOST_SMOOTHING = 2.5  # standard deviations
 
@@ -42,8 +42,11 @@ class Td3(ActorCritic):
     settings: Td3Settings
 
     def prepare(self, policy: Policy, inputs: int, rng: np.random.Generator) -> Common:
-        critics = QCritics.of(1 if self.settings.ddpg else 2, inputs + self.task.actions.continuous, self.settings, rng)
-        return Common(critics, policy.network, ADAM.begin(policy.network))
+        critics = [self.critic(inputs + self.task.actions.continuous, rng) for _ in range(2 - self.settings.ddpg)]
+        return Common(QCritics.of(critics), policy.network, ADAM.begin(policy.network))
+
+    def critic(self, inputs: int, rng: np.random.Generator) -> QCritic:
+        return QCritic(self.settings.critic(inputs, rng))
 
     def explore(self, common: Common, outputs: Array, sight: Sight, normals: Array, progress: Array) -> Array:
         return jnp.clip(outputs + self.settings.spread * (1 - progress * 2 / 3) * normals[:-1], -1, 1)
@@ -53,7 +56,8 @@ class Td3(ActorCritic):
         following = outputs_for(replace(policy, network=target), batch.then.observation)
         if not settings.ddpg:
             following += settings.smoothing * jnp.clip(batch.normals[0], -MOST_SMOOTHING, MOST_SMOOTHING)
-        beyond = values(critics.target, batch.then, jnp.clip(following, -1, 1)).min(0)
+        then = batch.then._replace(action=jnp.clip(following, -1, 1))
+        beyond = values(critics.target, then, then.action).min(0)
         critics, errors = critics.fitted(batch, beyond, settings, progress)
 
         def loss(network: Any) -> Array:

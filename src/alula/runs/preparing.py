@@ -49,7 +49,8 @@ def prepare(
     policies = [each.build_policy(task) for each in recipe.each_seed()]
     if settings.start:
         policies = [_earlier_policy(recipe, policies[0])] * recipe.seeds
-    if (name := getattr(settings, "teacher", None)) or kind.needs_teacher:
+    pulled = getattr(settings, "prior", None)
+    if (name := getattr(settings, "teacher", None)) or kind.needs_teacher or pulled:
         if name == PRIVILEGED:
             teacher = _privileged_policy(recipe, built, progress)
             task, tuning = Advised(task, teacher), teacher.tuning
@@ -57,6 +58,8 @@ def prepare(
             task, tuning = _taught(recipe, task, name, trust)
         if tuning is not None and tuning.shape == policies[0].tuning.shape:
             policies = [replace(policy, tuning=tuning) for policy in policies]
+    if pulled and blank_view(task).advice is None:
+        raise InputError(f"learner.prior: {recipe.task.label} has no baseline to pull toward; --set teacher=RUN")
 
     def objection(kind: type[Learner]) -> str | None:
         if kind.needs_actions and not task.actions.size:

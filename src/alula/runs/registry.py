@@ -9,7 +9,9 @@ from alula.learn.apg import Apg
 from alula.learn.distill import Distill
 from alula.learn.dqn import Dqn
 from alula.learn.learner import Learner
-from alula.learn.ppo import Ppo
+from alula.learn.maddpg import Maddpg
+from alula.learn.ppo import Mappo, Ppo
+from alula.learn.qmix import Qmix
 from alula.learn.sac import Sac
 from alula.learn.td3 import Td3
 from alula.pilots.adaptive import Adaptive
@@ -78,6 +80,7 @@ INTERFACES: dict[str, type[Interface]] = {
     "funnel": Funnel,
 }
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
+LEARNERS |= {"mappo": Mappo, "maddpg": Maddpg, "qmix": Qmix}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 
 # Found by a search on the Crazyflie through `motors`, with seeds from 100 to 103.
