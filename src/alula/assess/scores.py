@@ -11,7 +11,6 @@ from jax import Array, lax
 from pydantic import Field
 
 from alula.assess.evaluation import plain
-from alula.assess.films import Film, Shot
 from alula.assess.flights import LANES, STEPS, STREAM
 from alula.core import devices, noise
 from alula.core.policy import Policy
@@ -19,9 +18,10 @@ from alula.core.rollout import Worlds, reset, rollout
 from alula.core.settings import Settings
 from alula.core.task import Outcome, Task, View, World
 from alula.core.traces import stored_jit
-from alula.tasks.perception.sortie import Sortie
+from alula.tasks.guided import Guided, Shot
 
-FILMED = 2  # a sortie's first episodes
+FILMED = 2  # a flight task's first episodes
+TEAM = 8  # vehicles, past which a batch has fewer episodes
 Z = 1.96  # standard errors, for 95%
 
 
@@ -33,13 +33,18 @@ class ScoreSettings(Settings):
     """The least mean of the task's `success` metric that passes."""
 
 
+class Film(NamedTuple):
+    shots: Shot
+    succeeded: bool
+
+
 class Score(NamedTuple):
     """`return`, `length`, `terminated`, and the task's own metrics as an episode ends."""
 
     metrics: dict[str, float]  # means, over the episodes in which each is a number
     intervals: dict[str, float]  # half the width of the 95% interval of each
     episodes: int
-    films: dict[int, Film]  # of a sortie, by episode
+    films: dict[int, Film]  # of a flight task, by episode
 
     def passes(self, limits: ScoreSettings) -> bool:
         return bool(np.isfinite(self.metrics["return"])) and self.metrics.get("success", 0.0) >= limits.success
@@ -53,6 +58,7 @@ class Scores:
     policy: Score
     baselines: dict[str, Score]
     bounds: dict[str, float] = field(default_factory=dict)
+    counted: str = ""  # what `success` is the share of, unless of episodes
 
     @property
     def checks(self) -> dict[str, Score]:
@@ -67,10 +73,13 @@ class Scores:
         metrics = self.policy.metrics
         if not np.isfinite(metrics["return"]):
             return "Failed: some rewards were not finite."
+        share, episodes = f"{metrics.get('success', 0):.1%}", f"{self.limits.episodes} episodes"
         if not self.passed:
-            return f"Failed: {metrics.get('success', 0):.1%} of episodes succeeded, and {self.limits.success:.1%} must."
+            return f"Failed: {share} of {self.counted or 'episodes succeeded'}, and {self.limits.success:.1%} must."
+        if self.counted:
+            return f"Passed: {share} of {self.counted}, over {episodes}."
         if self.policy.films:
-            return f"Passed: {metrics['success']:.1%} of {self.limits.episodes} episodes succeeded."
+            return f"Passed: {share} of {episodes} succeeded."
         returns = (f"{check.metrics['return']:.4g} ({name})" for name, check in self.checks.items())
         return f"Mean return: {', '.join(returns)}."
 
@@ -95,9 +104,10 @@ class Scores:
 def score(
     task: Task, policy: Policy, limits: ScoreSettings, seed: int, progress: Callable[[float], None] = lambda _: None
 ) -> Score:
-    """Of a sortie it films the first episodes, and the first that failed if that takes little more time."""
+    """Of a flight task it films the first episodes, and the first of the worst if that takes little more time."""
     keys = np.random.default_rng([seed, STREAM]).integers(2**32, size=(limits.episodes, 2), dtype=np.uint32)
-    lanes = min(len(keys), LANES) if isinstance(task, Sortie) else len(keys)  # so that images stay in the cache
+    fitting = max(LANES * TEAM // max(task.actions.agents or 1, TEAM), FILMED)  # so that a batch stays in the cache
+    lanes = min(len(keys), fitting) if isinstance(task, Guided) else len(keys)
     starts, batches = range(0, len(keys), lanes), []
 
     def fly(first: int) -> tuple[dict[str, np.ndarray], list[Film]]:
@@ -110,7 +120,7 @@ def score(
             progress(len(batches) / len(starts))
     figures = {name: np.concatenate([each[name] for each, _ in batches])[: len(keys)] for name in batches[0][0]}
     films = dict(enumerate(batches[0][1]))
-    if films and len(batches) > 1 and figures["success"][:FILMED].all() and not figures["success"].all():
+    if films and len(batches) > 1 and figures["success"].min() < figures["success"][:FILMED].min():
         failure = int(figures["success"].argmin())
         films[failure] = _episodes(task, policy, np.tile(keys[failure], (lanes, 1)), limits.steps)[1][0]
     summaries = {name: _summary(name, values) for name, values in figures.items()}
@@ -149,7 +159,7 @@ def _episodes(task: Task, policy: Policy, keys: np.ndarray, steps: int) -> tuple
     def film(lane: int) -> Film:
         length = int(figures["length"][lane]) + 1
         shots = jax.tree.map(lambda *parts: np.concatenate(parts)[:length, ..., lane], *reels)
-        return Film(shots, bool(figures["success"][lane]))
+        return Film(shots, bool(figures["success"][lane] >= 1))
 
     return figures, list(map(film, range(FILMED))) if reels else []
 
@@ -166,9 +176,9 @@ def _advance(task: Task, policy: Policy, worlds: Worlds, keys: noise.Keys, first
 
     def step(changing: tuple[Any, Array], draws: Array) -> tuple[tuple[Any, Array], Any]:
         now, shots = Worlds(worlds.episode, *changing), None
-        if isinstance(task, Sortie):
+        if isinstance(task, Guided):
             few, their_draws = jax.tree.map(lambda lanes: lanes[..., :FILMED], (now, draws))
-            shots = jax.vmap(Shot.of, (None, -1, -1), -1)(task.tuned(policy.tuning), few.unpack(), their_draws)
+            shots = jax.vmap(task.tuned(policy.tuning).shot, -1, -1)(few.unpack(), their_draws)
         after, records = rollout(task, policy, now, draws[None], record)
         return (after.state, after.hidden), (jax.tree.map(lambda rows: rows[0], records), shots)
 

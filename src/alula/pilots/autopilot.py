@@ -15,6 +15,7 @@ from alula.pilots.loops import lean
 from alula.pilots.pilot import Setpoint
 from alula.sensors.estimate import Estimate
 
+AUTOPILOT_RATE = 200  # Hz, at least
 BRISK = 1.5  # times the tilt gain of a controller that also holds a position
 
 

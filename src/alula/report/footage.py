@@ -1,4 +1,4 @@
-"""A sortie's film as the page's data."""
+"""A film as the page's data."""
 
 from base64 import b64encode
 from typing import Any
@@ -6,19 +6,21 @@ from typing import Any
 import jax
 import numpy as np
 
-from alula.assess.films import Film
+from alula.assess.scores import Film
 from alula.sensors.shapes import FAR
 
 FRAME_RATE = 25  # Hz
 MOST_POINTS = 2000  # on a learning curve, or in a replay
 MOST_PIXELS = 1_000_000  # of one sensor in one replay, which past that shows fewer of its images
 MOST_NUMBERS = 200_000  # likewise, of one kind of moving solid
+MOST_MOTIONS = 30_000  # and of a team's positions
 
 
 def footage(film: Film, rate: int) -> dict[str, Any]:
     """Its frames are counted back from the last, so that the end is among them."""
-    count = int(np.isfinite(film.shots.position + film.shots.velocity).all(axis=1).sum())
-    stride = max(rate // FRAME_RATE, count // MOST_POINTS, 1)
+    motion = film.shots.position + film.shots.velocity
+    count = int(np.isfinite(motion).reshape(len(motion), -1).all(axis=1).sum())
+    stride = max(rate // FRAME_RATE, count // MOST_POINTS, motion.size // MOST_MOTIONS, 1)
     shots = jax.tree.map(lambda rows: np.nan_to_num(rows[(count - 1) % stride : count : stride]), film.shots)
     return {
         "dt": stride / rate,
@@ -29,6 +31,7 @@ def footage(film: Film, rate: int) -> dict[str, Any]:
         "target": None if shots.target is None else short(shots.target),
         "solids": {kind: _solids(solids) for kind, solids in shots.scene._asdict().items() if solids},
         "pictures": {name: _picture(frames) for name, frames in shots.pictures.items()},
+        "team": {name: short(rows) for name, rows in shots.team.items()},
     }
 
 

@@ -56,6 +56,7 @@ def _replay(sheet: Sheet, airframe: Airframe, rate: int) -> dict[str, Any]:
             for rotor in airframe.rotors
         ],
         "arm": airframe.arm,
+        "team": any(film.shots.team for films in sheet.films.values() for film in films.values()),
         "tracks": {
             name: {case: _track(track, rate) for case, track in cases.items()} for name, cases in sheet.tracks.items()
         }

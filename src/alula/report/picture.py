@@ -9,7 +9,6 @@ from jax import Array
 from PIL import Image, ImageColor, ImageDraw, ImageOps
 
 from alula.airframes.schema import Airframe, unit
-from alula.assess.films import Shot
 from alula.core.spatial import LEVEL, ZERO, Quat, Scalar, Vec
 from alula.core.task import World
 from alula.core.traces import stored_jit
@@ -19,6 +18,7 @@ from alula.report.page import drawn_radius
 from alula.sensors.camera import Camera, CameraSettings
 from alula.sensors.scene import Scene
 from alula.sensors.shapes import FAR, Room
+from alula.tasks.guided import Shot
 from alula.tasks.perception.sortie import Sortie
 
 WIDTH, HEIGHT, OVERSAMPLING = 480, 360, 2
@@ -81,7 +81,7 @@ def draw_sortie(airframe: Airframe, task: Sortie, world: World) -> np.ndarray:
 
 @stored_jit
 def _chase(task: Sortie, world: World, behind: Scalar) -> tuple[Shot, Array, Array]:
-    shot = Shot.of(task, world, jnp.zeros(task.noise_size))
+    shot = task.shot(world, jnp.zeros(task.noise_size))
     scene, eye = task.scenery(world), Vec(*shot.position) + EYE * behind
     # Of the room only the floor is kept, as the view may be from outside.
     floor = Scene(room=Room(Vec(-FAR, -FAR, scene.room.low.z if scene.room else 0.0)))

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from math import degrees, isfinite
 from typing import NamedTuple
 
-from alula.assess.films import Film
 from alula.assess.flights import Track
+from alula.assess.scores import Film
 
 Rows = list[list[str]]  # the first is the header
 

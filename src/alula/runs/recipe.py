@@ -134,7 +134,7 @@ class Recipe:
         return Guarded.around(interface, self.airframe, dt, self.safety) if self.safety else bare(interface)
 
     def build_flight(self, interface: Interface, flown: Airframe | None = None) -> Any:
-        """A `Pose` or a `Sortie`."""
+        """A `Pose` or a `Guided` task."""
         kind, settings = self.task.kind, self.task.settings
         own = {name: value for name, value in settings if name not in kind.settings.model_fields}
         interface = self.guard(interface)

@@ -17,6 +17,8 @@ from alula.learn.td3 import Td3
 from alula.pilots.adaptive import Adaptive
 from alula.pilots.commanding import Attitude, Rates, Velocity
 from alula.pilots.direct import Direct
+from alula.pilots.mission.orca import Orca
+from alula.pilots.mission.swarming import Swarmer
 from alula.pilots.motors import Motors
 from alula.pilots.perception.acrobat import Acrobat
 from alula.pilots.perception.governing import Governing
@@ -35,6 +37,7 @@ from alula.tasks.control.adapt import Adapt
 from alula.tasks.control.fault import Fault
 from alula.tasks.control.pose import Pose
 from alula.tasks.control.reach import Reach
+from alula.tasks.mission.swarm import Swarm
 from alula.tasks.perception.aerobatics import Aerobatics
 from alula.tasks.perception.gap import Gap
 from alula.tasks.perception.governor import Governor
@@ -53,6 +56,7 @@ TASKS: dict[str, type[Task]] = {
     "gap": Gap,
     "aerobatics": Aerobatics,
     "land": Land,
+    "swarm": Swarm,
 }
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {
@@ -78,6 +82,8 @@ INTERFACES: dict[str, type[Interface]] = {
     "acrobat": Acrobat,
     "lander": Lander,
     "funnel": Funnel,
+    "swarmer": Swarmer,
+    "orca": Orca,
 }
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
 LEARNERS |= {"mappo": Mappo, "maddpg": Maddpg, "qmix": Qmix}

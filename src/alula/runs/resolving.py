@@ -29,7 +29,7 @@ from alula.runs.scenarios import read_scenario
 from alula.runs.sources import Source, is_source, load_source, name_of
 from alula.store.folder import FORMAT
 from alula.tasks.control.pose import Pose
-from alula.tasks.perception.sortie import Sortie
+from alula.tasks.guided import Guided
 
 CHOICES: dict[str, tuple[type, Mapping[str, Any]]] = {
     "task": (Task, TASKS),
@@ -153,7 +153,7 @@ def _choose(table: dict[str, Any], source: str) -> dict[str, tuple[Any, Source |
 
     chosen = {"task": find("task")}
     task = chosen["task"][0]
-    flies = issubclass(task, Pose | Sortie)
+    flies = issubclass(task, Pose | Guided)
     if foreign := table.keys() & ({"network"} if flies else FLIGHT.keys() | OPTIONAL.keys()):
         why = "takes its network from its interface" if flies else "is not a flight task"
         raise InputError(": ".join(filter(None, [source, f"{task.__name__} {why}, so leave out the {min(foreign)}"])))
@@ -170,7 +170,7 @@ def _choose(table: dict[str, Any], source: str) -> dict[str, tuple[Any, Source |
 
 
 def _suits(task: Any, interface: type) -> bool:
-    return issubclass(interface, task.flown_by) if issubclass(task, Sortie) else not issubclass(interface, Guidance)
+    return issubclass(interface, task.flown_by) if issubclass(task, Guided) else not issubclass(interface, Guidance)
 
 
 def _learner_defaults(table: Mapping[str, Any], chosen: Mapping[str, tuple[Any, Any]]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ from alula.runs.reporting import drawn, refuse_report, subtitle, write_report
 from alula.runs.resolving import changed, read_recipe
 from alula.store.arrays import read_weights
 from alula.store.folder import METRICS, POLICY, RECIPE
-from alula.tasks.perception.sortie import Sortie
+from alula.tasks.guided import Guided
 
 # What `evaluate` may not change.
 FIXED: dict[str, Callable[[Recipe], Any]] = {
@@ -110,13 +110,13 @@ class Run:
         for part, fixed in FIXED.items():
             if fixed(recipe) != fixed(self.recipe):
                 raise InputError(f"--set: {part} cannot change after training; train again with it")
-        if issubclass(recipe.task.kind, Sortie):
+        if issubclass(recipe.task.kind, Guided):
             self.require_followed(recipe)
         tables = recipe.tables | {name: table for name, table in self.recipe.tables.items() if name == "airframe"}
         return replace(recipe, tables=tables), recipe.tables.get("airframe")
 
     def require_followed(self, recipe: Recipe) -> None:
-        """The trained pilot must be able to read what a changed sortie tells it."""
+        """The trained pilot must be able to read what a changed task tells it."""
         before, after = self.recipe.task.settings, recipe.task.settings
         if before == after:
             return

@@ -9,7 +9,7 @@ from alula.core.policy import Policy
 from alula.core.task import Task
 from alula.pilots.pilot import Interface
 from alula.runs.recipe import Recipe
-from alula.tasks.perception.sortie import Sortie
+from alula.tasks.guided import Guided
 
 Progress = Callable[[float], None]  # is told the share that is done
 
@@ -24,17 +24,17 @@ def scores(
     recipe: Recipe, flown: Airframe | None, policy: Policy, interface: Interface | None, progress: Progress
 ) -> Scores:
     task: Any = recipe.build_flight(interface, flown) if interface else recipe.build_task()
-    baselines, bounds = baselines_of(recipe, task), {}
-    if isinstance(task, Sortie):
+    baselines, bounds, counted = baselines_of(recipe, task), {}, ""
+    if isinstance(task, Guided):
         baselines |= {name: Entrant(changed, policy) for name, changed in task.ablations().items()}
-        bounds = task.bounds(recipe.airframe)
+        bounds, counted = task.bounds(recipe.airframe), task.success
     baselines = baselines or {"untrained": Entrant(task, recipe.build_policy(task))}
     results = score_each(recipe, {"policy": Entrant(task, policy)} | baselines, progress)
-    return Scores(recipe.task.label, recipe.seed, recipe.check, results.pop("policy"), results, bounds)
+    return Scores(recipe.task.label, recipe.seed, recipe.check, results.pop("policy"), results, bounds, counted)
 
 
 def baselines_of(recipe: Recipe, task: Any) -> dict[str, Entrant]:
-    rivals = task.rivals(recipe.airframe) if isinstance(task, Sortie) else {}
+    rivals = task.rivals(recipe.airframe) if isinstance(task, Guided) else {}
     return {name: Entrant(task, policy) for name, policy in task.baselines().items()} | {
         name: Entrant(task.flown(rival.pilot), rival.pilot.policy, rival.episodes) for name, rival in rivals.items()
     }

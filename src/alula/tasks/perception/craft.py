@@ -24,11 +24,10 @@ from alula.physics.servos import Joint
 from alula.physics.variation import Change, Randomization, vary
 from alula.physics.vehicle import Vehicle
 from alula.physics.wind import Gusts, Wind
-from alula.pilots.autopilot import Autopilot
+from alula.pilots.autopilot import AUTOPILOT_RATE, Autopilot
 from alula.pilots.guidance import Leaning, Turning
 from alula.sensors.estimate import Bias, Estimate, EstimateQuality, Estimator, NamedQuality
 
-AUTOPILOT_RATE = 200  # Hz, at least
 SKETCH_RATE = 100  # Hz, at least
 
 Order = Turning | Leaning | Command  # throttles pass the flight controller by
@@ -161,19 +160,19 @@ class Craft(eqx.Module):
         flight = Flight(motion.body, ()) if self.sketched else motion.model.flight
         return self.estimator.estimate(flight, motion.bias, jnp.unstack(noise[: self._own_noise]), None)
 
-    def fly(self, build: Build, motion: Motion, order: Order, noise: Array) -> Motion:
-        """One of the pilot's steps later."""
+    def fly(self, build: Build, motion: Motion, order: Order, noise: Array, push: Vec | None = None) -> Motion:
+        """One of the pilot's steps later. `push` is a force from outside, in the world frame."""
         draws = jnp.unstack(noise[: self._own_noise])
         gusts = build.wind.stir(motion.gusts, Vec(*draws[-3:])) if build.wind and motion.gusts else None
-        wind = build.wind.velocity(gusts) if build.wind and gusts else None
+        around = Surroundings(build.wind.velocity(gusts) if build.wind and gusts else None, push)
         model: Sketch | Full
         if self.sketched:
-            model = self._sketch(build.vehicle, motion, order, wind)
+            model = self.sketch(build.vehicle, motion, order, around)
         else:
-            model = self._full(build.vehicle, motion, order, wind, noise)
+            model = self._full(build.vehicle, motion, order, around, noise)
         return Motion(model, order, gusts, self.estimator.wander(motion.bias, draws[: self.estimator.noise_size]))
 
-    def _full(self, vehicle: Vehicle, motion: Motion, order: Order, wind: Vec | None, noise: Array) -> Full:
+    def _full(self, vehicle: Vehicle, motion: Motion, order: Order, around: Surroundings, noise: Array) -> Full:
         taps, truth = latency.taps(vehicle.latency, vehicle.dt, self.depth), motion.body
         # The attitude's error holds through the pilot's step; the gyro's is new in each of the flight controller's.
         error = truth.attitude.inverse() @ self.estimate(motion, noise).attitude
@@ -181,7 +180,7 @@ class Craft(eqx.Module):
 
         def substep(model: Full, inputs: tuple[Array, Array]) -> tuple[Full, None]:
             (flight, memory, sent), (index, gyro) = model, inputs
-            command = _in_force(motion.order, order, index + 1 - self.latency / vehicle.dt)
+            command = in_force(motion.order, order, index + 1 - self.latency / vehicle.dt)
             if not isinstance(command, Command):
                 estimate = Estimate.true(flight)
                 rates = (
@@ -190,12 +189,12 @@ class Craft(eqx.Module):
                 estimate = estimate._replace(attitude=estimate.attitude @ error, rates=rates)
                 memory, command = self.autopilot.step(memory, estimate, command)
             sent, arrived = latency.delay(sent, command, taps)
-            return Full(fly(vehicle, flight, arrived, Surroundings(wind)), memory, sent), None
+            return Full(fly(vehicle, flight, arrived, around), memory, sent), None
 
         first = jax.tree.map(lambda leaf: jnp.asarray(leaf, float), motion.model)
         return lax.scan(substep, first, (jnp.arange(self.substeps), gyros))[0]
 
-    def _sketch(self, vehicle: Vehicle, motion: Motion, order: Order, wind: Vec | None) -> Sketch:
+    def sketch(self, vehicle: Vehicle, motion: Motion, order: Order, around: Surroundings) -> Sketch:
         assert not isinstance(order, Command)
         controller, dt, rotors = self.autopilot.controller, self.dt / self.sketch_steps, vehicle.rotors
         pairs, gains = zip(rotors, controller.actuators.hover, strict=True), controller.gains
@@ -205,9 +204,7 @@ class Craft(eqx.Module):
         watchful = Vec(gains.tilt_observer, gains.tilt_observer, gains.yaw_observer) * dt
         body, thrust, twist, observed = motion.model
         for index in range(self.sketch_steps):
-            wanted = self.autopilot.turning(
-                _in_force(motion.order, order, index + 1 - self.latency / dt), body.attitude
-            )
+            wanted = self.autopilot.turning(in_force(motion.order, order, index + 1 - self.latency / dt), body.attitude)
             asked = controller.within_torque(
                 self.autopilot.twist(wanted.rates, body.rates, twist + observed) - observed
             )
@@ -215,15 +212,15 @@ class Craft(eqx.Module):
             load, made = (thrust + harder / 2) / GRAVITY, twist + quicker * 0.5
             wrench = Wrench(hovering.force * load, hovering.torque * load + self.vehicle.inertia.tensor @ made)
             if vehicle.aero:
-                airspeed = body.attitude.unrotate(body.velocity - wind if wind else body.velocity)
+                airspeed = body.attitude.unrotate(body.velocity - around.wind if around.wind else body.velocity)
                 wrench = vehicle.aero.add_to(wrench, airspeed, body.rates, [(UP, jnp.sqrt(load + 1e-4))] * len(rotors))
-            rates, body = body.rates, move(body, vehicle.inertia, wrench, dt)
+            rates, body = body.rates, move(body, vehicle.inertia, wrench, dt, around.force)
             observed += ((body.rates - rates) * (1 / dt) - made - observed) * watchful
             thrust, twist = thrust + harder, twist + quicker
         return Sketch(body, thrust, twist, observed)
 
 
-def _in_force(old: Any, new: Any, share: Scalar) -> Any:
+def in_force(old: Any, new: Any, share: Scalar) -> Any:
     """The order during a substep, of which the new one has `share`."""
     share = clip(share, 0.0, 1.0)
     mixed = jax.tree.map(lambda before, after: before + (after - before) * share, old, new)

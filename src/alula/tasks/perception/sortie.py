@@ -7,20 +7,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
-import numpy as np
 from jax import Array
 
 from alula.airframes.schema import Airframe
 from alula.core.chance import Dice
-from alula.core.policy import Policy
 from alula.core.settings import Settings
-from alula.core.spatial import Scalar, Vec
-from alula.core.task import Actions, Outcome, Task, View, World, as_arrays
+from alula.core.spatial import Scalar
+from alula.core.task import Actions, Outcome, View, World, as_arrays
 from alula.physics.body import Body
 from alula.pilots.guidance import Guidance
-from alula.pilots.pilot import Pilot
 from alula.sensors.estimate import Estimate
-from alula.sensors.scene import Scene
+from alula.tasks.guided import Guided, Shot
+from alula.tasks.guided import Rival as Rival
 from alula.tasks.perception.craft import Build, Craft, CraftSettings, Motion
 
 Course = TypeVar("Course")
@@ -43,22 +41,11 @@ class State(NamedTuple, Generic[Progress]):
         return self.motion.body
 
 
-class Rival(NamedTuple):
-    """A baseline, which flies the policy's episodes."""
-
-    pilot: Pilot
-    episodes: int | None = None  # at most, for one that is slow
-
-
-class Sortie(Task[Episode[Course], State[Progress]]):
+class Sortie(Guided[Episode[Course], State[Progress]]):
     """A subclass says how an episode begins, what the pilot is told, and how each step is judged."""
 
-    differentiable: ClassVar[bool] = True
     settings: ClassVar[type[Settings]] = CraftSettings
-    flown_by: ClassVar[type]  # the base of the interfaces that can read its briefs
-    fixed: ClassVar[tuple[str, ...]] = ()  # the settings that a trained pilot cannot follow a change of
 
-    interface: Guidance
     craft: Craft
 
     @classmethod
@@ -97,26 +84,6 @@ class Sortie(Task[Episode[Course], State[Progress]]):
         """What a critic or a teacher sees."""
         return observation
 
-    def rivals(self, airframe: Airframe) -> dict[str, Rival]:
-        """The classical methods, the strongest first."""
-        return {}
-
-    def ablations(self) -> dict[str, Sortie]:
-        """Changed tasks on which the policy itself is scored, to show what a part is worth."""
-        return {}
-
-    def bounds(self, airframe: Airframe) -> dict[str, float]:
-        """Figures that no pilot can better, such as {"time-optimal time": 13.9}."""
-        return {}
-
-    def scenery(self, world: World[Episode[Course], State[Progress]]) -> Scene:
-        """What a replay shows round the vehicle, as it stands now."""
-        return Scene()
-
-    def target(self, world: World[Episode[Course], State[Progress]]) -> Vec | None:
-        """The point that a replay marks."""
-        return None
-
     def pictures(self, brief: Any) -> dict[str, Array]:
         """What a replay shows of the pilot's senses: by default, each image in its brief."""
         return {
@@ -125,10 +92,9 @@ class Sortie(Task[Episode[Course], State[Progress]]):
             if getattr(part := getattr(brief, name), "ndim", 0) == 2
         }
 
-    def flown(self, pilot: Pilot) -> Self:
-        """This task for another pilot."""
-        assert isinstance(pilot.interface, Guidance)
-        return replace(self, interface=as_arrays(pilot.interface))
+    def shot(self, world: World[Episode[Course], State[Progress]], noise: Array) -> Shot:
+        pictures = self.pictures(self.sense(world, noise)[1])
+        return Shot.of(world.state.body, self.target(world), self.scenery(world), pictures)
 
     @property
     def actions(self) -> Actions:
@@ -137,12 +103,6 @@ class Sortie(Task[Episode[Course], State[Progress]]):
     @property
     def noise_size(self) -> int:
         return self.craft.noise_size + self.sensor_noise
-
-    def policy(self, rng: np.random.Generator) -> Policy:
-        return self.interface.policy(rng)
-
-    def tuned(self, tuning: Array) -> Self:
-        return replace(self, interface=self.interface.tuned(tuning))
 
     def for_training(self) -> Self:
         return replace(self, craft=self.craft.for_training())

@@ -1,0 +1,1 @@
+"""Pilots for the mission layer."""

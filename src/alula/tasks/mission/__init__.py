@@ -1,0 +1,1 @@
+"""The mission layer: teams of vehicles, and long missions."""
