@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -10,7 +11,6 @@ import numpy as np
 from jax import Array
 
 from alula.core.spatial import UP, Scalar, Vec, at_least
-from alula.core.traces import stored_jit
 from alula.pilots.perception.race.line import ORDER, PIECES, Line, Point, PointMass
 from alula.pilots.perception.race.openings import frame_distance, rooms, seen_from
 from alula.sensors.shapes import Gates
@@ -113,7 +113,8 @@ def plan(vehicle: PointMass, radius: float, start: np.ndarray, gates: Gates, fra
         return {"times": np.asarray(times), "coefficients": np.asarray(coefficients)}
 
 
-@stored_jit
+# With the multi-output fusion that `configure` turns on, JAX 0.10.1 aborts while it compiles this.
+@partial(jax.jit, compiler_options={"xla_disable_hlo_passes": "cpu_multi_output_fusion"})
 def _evaluate(problem: Problem, unknowns: Array, neighbours: Array) -> tuple[tuple[Array, Vec], Array, Line]:
     return *jax.value_and_grad(problem.cost, has_aux=True)(unknowns, neighbours), problem.line(unknowns)
 

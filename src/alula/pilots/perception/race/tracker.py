@@ -38,7 +38,7 @@ class Lap(NamedTuple):
     def at(self, time: Scalar) -> tuple[Body, Scalar]:
         """And the thrust. After the last node it flies straight on."""
         before = (jnp.asarray(self.times[1:-1]) <= time).sum()
-        (start, first), (end, second) = ((jnp.asarray(rows)[before + k] for rows in self) for k in (0, 1))
+        (start, first), (end, second) = ([jnp.asarray(rows)[before + k] for rows in self] for k in (0, 1))
         *values, thrust = jnp.unstack(first + (second - first) * clip((time - start) / (end - start), 0.0, 1.0))
         position, velocity, turn, rates = (Vec(*values[index : index + 3]) for index in (0, 3, 7, 10))
         beyond = velocity * jnp.maximum(time - end, 0.0)
