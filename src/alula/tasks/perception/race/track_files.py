@@ -1,5 +1,6 @@
 """A user's track: a table of gates, a file of the TOGT planner's, or TOML."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,9 @@ COLUMNS = {
     **{key: Quantity("angle", aliases) for key, aliases in ANGLES.items()},
     **{key: Quantity("length") for key in ("width", "height", "border")},
 }
-LABELS = ("", "gate", "name", "label", "id", "no", "number", "index", "order", "note", "notes", "comment")
+LABELS = ("", "gate", "name", "label", "id", "no", "number", "index", "order")
+REMARKS = ("note", "comment", "remark", "description")
+SUMMARY = re.compile(r'[\s,;|"]*((?:grand |sub)?totals?|sum|average|mean):?"?[\s,;|]', re.IGNORECASE)
 
 
 def read_track(path: Path) -> dict[str, Any]:
@@ -34,12 +37,15 @@ def _read_rows(path: Path) -> dict[str, Any]:
     """A row for each pass. An empty cell takes the default."""
     table, columns = read_table(path), ColumnMap()
     table.refuse_lost_rows()
+    for number, line in enumerate(table.lines, table.first_line):
+        if summary := SUMMARY.match(line):
+            raise InputError(f"{path}: line {number} begins with '{summary[1]}', and would be a gate; delete the row")
     found, values = columns.find(table, COLUMNS), columns.read(table, COLUMNS)
     if missing := [axis for axis in "xyz" if axis not in found]:
         raise InputError(f"{path}: has no column {missing[0]}; a track needs a header with x, y and z")
     used = {column.place for column in found.values()}
     for place, name in enumerate(table.names):
-        if place not in used and name.casefold().strip("#. 0123456789") not in LABELS:
+        if place not in used and name.casefold().strip("#. 0123456789").removesuffix("s") not in LABELS + REMARKS:
             raise InputError(f"{path}: column '{name}' would be ignored; delete it, or {suggest(name, COLUMNS)}")
     for key in ANGLES.keys() & found.keys():
         in_radians = all(found[other].unit in (None, "rad") for other in ANGLES.keys() & found.keys())
