@@ -1,41 +1,49 @@
-"""The gap's teacher and student, beside a student without memory and one from scratch: python -m benchmarks.gap"""
-
-import tempfile
-import time
-from pathlib import Path
+"""The gap's student, beside its teacher and the others: python -m benchmarks.gap [--out DIR] [PART...]"""
 
 import alula
+from alula.runs.resolving import resolve
+from benchmarks.sorties import EPISODES, SEED, main, show, trained
 
-SEED, EPISODES = 1000, 1000
 STEEP = {"least_tilt": 0.8727}  # 50°
+CONDITIONS = {
+    "Ten times the wrong pixels": {"mask_errors": 0.01},
+    "Wind up to 3 m/s": {"wind": 3.0},
+    "A short side of 0.6": {"short_side": 0.6},
+}
 
 
-def show(name, run, seconds=""):
-    usual, steep = (run.evaluate(EPISODES, SEED, settings).checks for settings in ({}, STEEP))
-    for label, key in {name: "policy", **({} if seconds else {"planned": "planned"})}.items():
-        figures = usual[key].metrics["success"], usual[key].metrics["through"], steep[key].metrics["success"]
-        print(f"| {label} | {' | '.join(f'{figure:.1%}' for figure in figures)} | {seconds} |", flush=True)
+def rows(run, **labels):
+    """Success, and success at the steepest tilts, of each pilot that has a label."""
+    scores = [run.evaluate(EPISODES, SEED, settings).checks for settings in ({}, STEEP)]
+    for pilot, label in labels.items():
+        show(label, *(f"{checks[pilot].metrics['success']:.1%}" for checks in scores))
 
 
-def main():
-    alula.configure()
-    student = alula.load("builtin:gap")
-    budget = student.recipe.learner.settings
-    print("| Pilot | Success | Through | Success at 50° to 60° | CPU seconds |\n|---|---|---|---|---|")
-    show("student", student)
-    with tempfile.TemporaryDirectory() as out:
+def student(out):
+    rows(alula.load("builtin:gap"), policy="student", planned="planned")
 
-        def train(name, algo, **settings):
-            began = time.process_time()
-            run = alula.train("gap", algo=algo, settings=settings, out=Path(out, name))
-            show(name, run, f"{time.process_time() - began:.0f}")
-            return run
 
-        teacher = train("teacher", "apg", privileged=True)
-        train("without memory", "distill", teacher=teacher.folder, memory=0)
-        window = teacher.recipe.learner.settings.worlds * teacher.recipe.learner.settings.horizon
-        train("from scratch", "apg", updates=budget.updates * budget.worlds * budget.horizon // window)
+def teacher(out):
+    rows(trained(out / "teacher", "gap", {"privileged": True}, algo="apg"), policy="teacher")
+
+
+def memoryless(out):
+    settings = {"teacher": trained(out / "teacher", "gap", {"privileged": True}, algo="apg").folder, "memory": 0}
+    rows(trained(out / "memoryless", "gap", settings), policy="without memory")
+
+
+def scratch(out):
+    """The student's network and inputs, by the teacher's learner, for as many steps as the student has."""
+    budget, own = (resolve("gap", algo=algo).learner.settings for algo in ("distill", "apg"))
+    updates = budget.updates * budget.worlds * budget.horizon // (own.worlds * own.horizon)
+    rows(trained(out / "scratch", "gap", {"updates": updates}, algo="apg"), policy="from scratch")
+
+
+def conditions(out):
+    for label, settings in CONDITIONS.items():
+        checks = alula.load("builtin:gap").evaluate(EPISODES, SEED, settings).checks
+        show(label, *(f"{check.metrics['success']:.1%}" for check in checks.values()))
 
 
 if __name__ == "__main__":
-    main()
+    main("gap", student, teacher, memoryless, scratch, conditions)

@@ -191,6 +191,7 @@ class SightedRacing(Racing):
     """Its estimate is drifting odometry, which it corrects by the gate corners that it is told of."""
 
     settings: ClassVar[type[Settings]] = SightedSettings
+    training: ClassVar[dict[str, dict[str, Any]]] = {"apg": Racing.training["apg"] | {"updates": 600}}
 
     @classmethod
     def of(cls, airframe: Airframe, dt: float, settings: SightedSettings) -> Self:

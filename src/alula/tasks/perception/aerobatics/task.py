@@ -32,7 +32,10 @@ STOPPED = 0.5  # m/s, at the last pose
 STRAY = 1.0  # m further from the next pose than it has been, at which the vehicle has missed it
 PATIENCE = 3.0  # s for each pose
 SOON = 0.06  # s: a start this close to a pose could do nothing about it
-TRACKING = TrackerSettings()
+# From `python -m benchmarks.aerobatics tune`.
+TRACKING = TrackerSettings(
+    position=4.31, velocity=2.76, attitude=9.9, weighing=14.9, most_tilt=0.138, thrust_lead=0.786, rate_lead=1.07
+)
 
 
 def _known(given: Any) -> Any:
@@ -89,7 +92,7 @@ class Aerobatics(Sortie[Array, Progress]):
         manoeuvres = [settings.scenario] if settings.scenario else named
         controller = Autopilot.of(airframe, 1 / settings.rate).controller
         handling, quickness = controller.handling, float(controller.gains.tilt_rate)
-        twist = min(float(handling.turn_brake), 0.35 * quickness**2)
+        twist = 0.6 * min(float(handling.turn_brake), 0.35 * quickness**2)
         limits = Limits(0.7 * (GRAVITY + float(handling.spare)), 10.0, twist, float(handling.drag))
         return {
             "poses": np.array([_rows(manoeuvre) for manoeuvre in manoeuvres]),

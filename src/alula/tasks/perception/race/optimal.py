@@ -53,7 +53,7 @@ def solve(problem: Problem) -> dict[str, np.ndarray]:
     opti: Any = casadi.Opti()
     states, throttles = opti.variable(*guess.shape), opti.variable(len(vehicle.rotors), len(times) - 1)
     steps = opti.variable(1, len(times) - 1)  # one for each node keeps the problem banded
-    step = _step(jax.tree.map(float, vehicle)).map(len(times) - 1)
+    step = step_function(jax.tree.map(float, vehicle)).map(len(times) - 1)
     opti.subject_to(casadi.vec(states[:, 1:] - step(states[:, :-1], throttles, steps)) == 0)
     opti.subject_to(states[:, 0] == guess[:, 0])
     opti.subject_to(opti.bounded(0, casadi.vec(throttles), 1))
@@ -112,7 +112,7 @@ def _change(vehicle: Vehicle, body: Any, spools: Any) -> Any:
     return casadi.vertcat(*velocity, *acceleration, *(attitude @ Quat(0.0, rates * 0.5)), *twist)
 
 
-def _step(vehicle: Vehicle) -> casadi.Function:
+def step_function(vehicle: Vehicle) -> casadi.Function:
     """Fourth-order Runge-Kutta for the body. The spools are exact, with the shorter of each motor's two lags."""
     count = len(vehicle.rotors)
     state, throttle, dt = casadi.SX.sym("state", BODY + count), casadi.SX.sym("throttle", count), casadi.SX.sym("dt")
