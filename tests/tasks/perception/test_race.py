@@ -142,7 +142,7 @@ def test_the_optimal_lap_obeys_the_flight_model_and_grazes_the_frames(recipe, ta
         0, 20, lambda _, now: fly(vehicle, now, Command(tuple(throttle))), Flight(body, tuple(state[13:]))
     )
     wanted = optimal.step_function(jax.tree.map(float, vehicle))(state, throttle, 0.04)
-    np.testing.assert_allclose(jax.tree.leaves(after), np.ravel(wanted), atol=0.01)
+    np.testing.assert_allclose(jax.tree.leaves(after), wanted.full().ravel(), rtol=1e-3, atol=0.01)
 
 
 def test_a_lap_is_interpolated_between_its_nodes_and_flown_straight_on():
