@@ -11,18 +11,16 @@ from gymnasium.utils import EzPickle
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from alula.adapters.spaces import action_rows, action_space, task_of, unbounded
 from alula.airframes.schema import Airframe
-from alula.core.conformance import require_protocol
 from alula.core.episodes import observation_sizes
 from alula.core.errors import InputError
 from alula.core.stepping import Seen, Stepper
-from alula.core.task import Actions
 from alula.report.picture import draw, draw_sortie
 from alula.runs.resolving import Name, resolve
 from alula.tasks.control.pose import Pose
 from alula.tasks.perception.sortie import Sortie
 
-LARGEST = np.finfo(np.float32).max
 MOST_ENVS = 1_000_000
 RESTARTING = {AutoresetMode.NEXT_STEP: "next", AutoresetMode.SAME_STEP: "same", AutoresetMode.DISABLED: "never"}
 
@@ -52,18 +50,16 @@ class TaskVectorEnv(VectorEnv, EzPickle):
         self.recipe = resolve(task, airframe, interface, settings=settings, usual_interface="motors", scenario=scenario)
         mode = AutoresetMode(autoreset_mode)
         self.num_envs, self.render_mode = num_envs, render_mode
-        self._task = self.recipe.build_task().for_training()
-        if not self._task.actions.size:
-            raise InputError("interface: this one has only gains to tune, and no actions for an agent to take")
-        if self.recipe.has_own_code:
-            require_protocol(self._task)
+        self._task = task_of(self.recipe)
+        if self._task.actions.agents:
+            raise InputError(f"{self.recipe.task.label} has several agents; use alula.adapters.pettingzoo.parallel_env")
         drawn = {"render_fps": self.recipe.task.settings.rate} if self.recipe.flies else {"render_modes": []}
         self.metadata = self.metadata | drawn | {"autoreset_mode": mode}
         self._stepper, self._all = Stepper(self._task, num_envs, RESTARTING[mode]), np.ones(num_envs, bool)
         self._all.flags.writeable = False
 
-        self.single_observation_space = spaces.Box(-LARGEST, LARGEST, (observation_sizes(self._task)["actor"],))
-        self.single_action_space = _action_space(self._task.actions)
+        self.single_observation_space = unbounded(observation_sizes(self._task)["actor"])
+        self.single_action_space = action_space(self._task.actions)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -76,17 +72,7 @@ class TaskVectorEnv(VectorEnv, EzPickle):
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         if not self._stepper.started:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        mixed = isinstance(self.action_space, spaces.Tuple)
-        columns = []
-        for part, space in zip(actions, self.action_space, strict=True) if mixed else [(actions, self.action_space)]:
-            if np.shape(part) != space.shape:
-                raise InputError(f"actions should have the shape {space.shape}, not {np.shape(part)}")
-            columns.append(np.asarray(part, np.float32).reshape(self.num_envs, -1))
-        if options := self._task.actions.choices:
-            chosen = columns[-1]
-            if not ((chosen >= 0) & (chosen < options) & (chosen % 1 == 0)).all():
-                raise InputError(f"an action is outside {self.single_action_space}")
-        step = self._stepper.step(np.hstack(columns) if mixed else columns[0])
+        step = self._stepper.step(action_rows(self._task.actions, self.action_space, actions, self.num_envs))
         observation, info = self._shown(step.seen, step.figures)
         if step.final is not None:
             ended = step.failed | step.timed_out
@@ -105,16 +91,6 @@ class TaskVectorEnv(VectorEnv, EzPickle):
     def _shown(self, seen: Seen, info: dict[str, Any]) -> tuple[np.ndarray, dict[str, Any]]:
         info = info if seen.mask is None else info | {"action_mask": seen.mask.T.astype(np.int8)}
         return seen.observation.T, info | {f"_{key}": self._all for key in info}
-
-
-def _action_space(actions: Actions) -> Any:
-    values = spaces.Box(-1.0, 1.0, (actions.continuous,))
-    if not actions.choices:
-        return values
-    choices = (
-        spaces.Discrete(actions.choices[0]) if len(actions.choices) == 1 else spaces.MultiDiscrete(actions.choices)
-    )
-    return spaces.Tuple([values, choices]) if actions.continuous else choices
 
 
 class TaskEnv(gymnasium.Env, EzPickle):

@@ -60,6 +60,7 @@ def require_protocol(task: Task, needs_success: bool = False) -> None:
         metrics = set(outcome.metrics or ())
         require(not metrics & RESERVED, f"rename the metric {', '.join(metrics & RESERVED)}: Alula has its own")
         require("success" in metrics or not needs_success, "check.success and curricula need a metric called 'success'")
+        require("payoff" in metrics or not actions.sides, "a game needs a metric called 'payoff': what side 0 has won")
         before, after = _types(world.state), _types(state)
         require(before == after, f"step must keep the state's types and shapes, but turns {before} into {after}")
 
@@ -68,6 +69,15 @@ def require_protocol(task: Task, needs_success: bool = False) -> None:
     require(sound, "actions must be an Actions, such as Actions(continuous=2) or Actions(choices=(3,))")
     axes, each = actions.axes, " for each agent" if actions.agents else ""
     jax.eval_shape(trace)
+    if actions.sides:
+        require(
+            len(actions.sides) == actions.agents and set(actions.sides) == {0, 1}, "sides must be 0 or 1 for each agent"
+        )
+        keys, noise = jax.random.split(jnp.zeros(2, jnp.uint32), 16), jnp.zeros(task.noise_size)
+        seen = jax.jit(jax.vmap(lambda key: task.observe(task.reset(key), noise).observations["actor"]))(keys)
+        coins = seen[..., 1:2]
+        sound = (seen[..., 0] == jnp.array(actions.sides)).all() and coins.size and (abs(coins - 0.5) <= 0.5).all()
+        require(sound and coins.std(0).all(), "in a game, an observation must begin with the side and a random coin")
 
 
 def _types(tree: Any) -> Any:

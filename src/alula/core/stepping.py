@@ -25,6 +25,7 @@ class Seen(NamedTuple):
     observation: Any
     mask: Any
     alive: Any
+    central: Any  # what each of several agents' critics sees
 
 
 class Step(NamedTuple):
@@ -88,7 +89,9 @@ class Stepper:
 def _observe(task: Task, worlds: Worlds, keys: Array) -> tuple[Packed, Seen]:
     draws = noise.normal(keys.T, task.noise_size)
     view = jax.vmap(task.observe, -1, -1)(worlds.unpack(), draws)
-    return Packed.of((view.context, draws)), Seen(finite(view.observations["actor"]), view.mask, view.alive)
+    seen = finite(view.observations["actor"])
+    central = finite(view.observations.get("critic", seen)) if task.actions.agents else None
+    return Packed.of((view.context, draws)), Seen(seen, view.mask, view.alive, central)
 
 
 def _reset(task: Task, carry: _Carry, chosen: Array, fresh: list[Array]) -> tuple[_Carry, Packed[Seen]]:

@@ -38,6 +38,12 @@ class Actions(NamedTuple):
     continuous: int = 0
     choices: tuple[int, ...] = ()
     agents: int | None = None
+    sides: tuple[int, ...] = ()
+    """Each agent's, 0 or 1, in a game where one side's gain is the other's loss.
+
+    The metric `payoff` is what side 0 has won. An agent's observation begins with its side and its side's coin: a
+    number from 0 to 1, drawn at reset and hidden from the other side, by which a mixed strategy chooses.
+    """
 
     @property
     def axes(self) -> tuple[int, ...]:

@@ -74,6 +74,8 @@ class Apg(Learner):
     def objection(task: Task, policy: Policy) -> str | None:
         if task.actions.choices:
             return "needs continuous actions"
+        if task.actions.sides:
+            return "climbs the agents' mean reward, and here the sides are opposed"
         return None if task.differentiable else "needs a differentiable task"
 
     def begin(self, policy: Policy, rng: np.random.Generator) -> Learning[Common, Own]:

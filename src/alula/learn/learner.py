@@ -120,6 +120,11 @@ class Learner(eqx.Module):
         """Why it cannot train this policy on this task, as in "needs continuous actions"."""
         return None
 
+    @staticmethod
+    def shaped(policy: Policy, settings: Any) -> Policy:
+        """What it makes of an untrained policy, if it learns something of another shape."""
+        return policy
+
     @abstractmethod
     def begin(self, policy: Policy, rng: np.random.Generator) -> Learning:
         """On the host, for the whole batch."""

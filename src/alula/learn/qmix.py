@@ -27,6 +27,8 @@ class Qmix(Dqn):
 
     @staticmethod
     def objection(task: Task, policy: Policy) -> str | None:
+        if task.actions.sides:
+            return "needs agents that are all on one side"
         return Dqn.objection(task, policy) if task.actions.agents else "needs several agents"
 
     def valuer(self, inputs: int, rng: np.random.Generator) -> MLP:

@@ -156,6 +156,9 @@ class Recipe:
         return bare(task.interface) if self.flies else None
 
     def build_policy(self, task: Task) -> Policy:
+        return self.learner.kind.shaped(self.plain_policy(task), self.learner.settings)
+
+    def plain_policy(self, task: Task) -> Policy:
         """Untrained: the task's own, or the recipe's network over scaled observations."""
         rng, sees = np.random.default_rng(self.seed), "teacher" if self.learner.settings.privileged else "actor"
         own = task.policy(rng)

@@ -11,6 +11,7 @@ from alula.learn.dqn import Dqn
 from alula.learn.learner import Learner
 from alula.learn.maddpg import Maddpg
 from alula.learn.ppo import Mappo, Ppo
+from alula.learn.psro import Psro
 from alula.learn.qmix import Qmix
 from alula.learn.sac import Sac
 from alula.learn.td3 import Td3
@@ -86,7 +87,7 @@ INTERFACES: dict[str, type[Interface]] = {
     "orca": Orca,
 }
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
-LEARNERS |= {"mappo": Mappo, "maddpg": Maddpg, "qmix": Qmix}
+LEARNERS |= {"mappo": Mappo, "maddpg": Maddpg, "qmix": Qmix, "psro": Psro}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 
 # Found by a search on the Crazyflie through `motors`, with seeds from 100 to 103.

@@ -1,0 +1,89 @@
+"""Games of two opposed sides: one side's view of them, matches, and the equilibrium of a table of payoffs."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import Bool, Float
+
+from alula.core import noise
+from alula.core.chance import Dice
+from alula.core.policy import Policy
+from alula.core.rollout import Worlds, reset, rollout
+from alula.core.spatial import finite
+from alula.core.task import Actions, Outcome, Task, View, World
+from alula.learn.advised import Advised
+from alula.networks.pool import without_coin
+
+LONGEST = 10_000  # steps in a match
+SOLVING = 4000  # rounds of regret matching
+
+
+class Against(Advised):
+    """The learner takes a random side in each episode, and `teacher` plays the other."""
+
+    @property
+    def actions(self) -> Actions:
+        return self.task.actions._replace(sides=())
+
+    def reset(self, key: Array) -> World:
+        episode, state = super().reset(key)
+        side = Dice(jax.random.fold_in(key, 1)).uniform() < 0
+        return World((episode, np.array(self.task.actions.sides) == side), state)
+
+    def observe(self, world: World, noise: Array) -> View:
+        episode, ours = world.episode
+        view = super().observe(World(episode, world.state), noise)
+        seen = without_coin(view.observations["actor"])
+        critic = jnp.column_stack([view.observations.get("critic", seen), ours])
+        alive = ours if view.alive is None else ours & view.alive
+        return View({"actor": seen, "critic": critic}, (view.context, view.advice), view.mask, alive)
+
+    def step(self, world: World, context: Any, action: Array, noise: Array) -> tuple[Any, Outcome]:
+        (episode, ours), (context, theirs) = world.episode, context
+        action = jnp.where(ours[:, None], action, theirs)
+        state, outcome = super().step(World(episode, world.state), context, action, noise)
+        shares = ours / ours.mean()
+        return state, outcome._replace(rewards={name: term * shares for name, term in outcome.rewards.items()})
+
+
+def payoffs(task: Task, policy: Policy, keys: noise.Keys) -> Float[Array, " episodes"]:
+    """What side 0 wins in each of these episodes."""
+
+    def record(world: World, view: View, hidden: Array, outcome: Outcome) -> tuple[Array, Array]:
+        return outcome.ended, finite(outcome.metrics["payoff"])
+
+    def step(carry: tuple[Array, Worlds, Array, Array]) -> tuple[Array, Worlds, Array, Array]:
+        count, worlds, over, won = carry
+        draws = noise.normal(noise.fold(keys, count), 1, task.noise_size)
+        worlds, (ended, payoff) = rollout(task, policy, worlds, draws, record)
+        return count + 1, worlds, over | ended[0], jnp.where(over, won, payoff[0])
+
+    start = jnp.zeros((), int), reset(task, keys, policy.hidden_size), jnp.zeros(len(keys), bool), jnp.zeros(len(keys))
+    return lax.while_loop(lambda carry: (carry[0] < LONGEST) & ~carry[2].all(), step, start)[3]
+
+
+def equilibrium(table: Float[Array, "members members"], known: Bool[Array, " members"]) -> Float[Array, "2 members"]:
+    """Nash's odds for the rows, which win the table's entries, and for the columns.
+
+    By regret matching+, in turns and with later rounds counting more (Tammelin, 2014).
+    """
+    table = jnp.where(known & known[:, None], table, 0.0)
+
+    def odds(regrets: Array) -> Array:
+        return jnp.where(regrets.sum() > 0, regrets / regrets.sum(), known / known.sum())
+
+    def regretting(regrets: Array, gains: Array) -> Array:
+        return known * jnp.maximum(regrets + gains - odds(regrets) @ gains, 0.0)
+
+    def turn(count: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        rows, columns, totals = carry
+        rows = regretting(rows, table @ odds(columns))
+        columns = regretting(columns, -odds(rows) @ table)
+        return rows, columns, totals + (count / SOLVING) ** 2 * jnp.stack([odds(rows), odds(columns)])
+
+    zeros = jnp.zeros(len(known))
+    totals = lax.fori_loop(0, SOLVING, turn, (zeros, zeros, jnp.stack([zeros, zeros])))[2]
+    return totals / totals.sum(1, keepdims=True)
