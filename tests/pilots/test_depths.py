@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import alula
 from alula.core.spatial import LEVEL, UP, ZERO, Quat, Vec
 from alula.core.task import as_arrays
+from alula.pilots.features import ERRORS
 from alula.pilots.pid import Loop, Terms
 from alula.pilots.pilot import Setpoint
 from alula.runs.resolving import resolve
@@ -98,7 +99,7 @@ def test_a_distrusted_reading_is_not_acted_on():
 
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda path: path.stem)
 def test_a_recipe_resolves(recipe):
-    assert resolve(recipe).build_task().actions is not None
+    assert resolve(recipe, trust=True).build_task().actions is not None
 
 
 @pytest.mark.slow
@@ -106,3 +107,15 @@ def test_a_recipe_resolves(recipe):
 @pytest.mark.parametrize("interface", ["gains", "velocity", "attitude", "rates"])
 def test_every_depth_passes_on_defaults(airframe, interface, tmp_path):
     assert alula.train("pose", airframe, interface=interface, seed=21, settings={"margins": False}, out=tmp_path).passed
+
+
+def test_fine_sight_magnifies_a_small_error_and_not_a_large_one():
+    interface, plain = sized("residual", fine=100.0), sized("residual")
+
+    def gain(metres):
+        estimate = REST._replace(position=Vec(0.0, 0.0, metres))
+        seen, usual = (each.observe(each.reset(), estimate, HOLD)[0] for each in (interface, plain))
+        assert_allclose(seen[:ERRORS], usual[:ERRORS])
+        return seen[ERRORS + 2] / usual[2]
+
+    assert gain(1e-4) == pytest.approx(100, rel=0.02) and gain(2.0) < 5

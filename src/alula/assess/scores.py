@@ -31,6 +31,8 @@ class ScoreSettings(Settings):
     """After which an episode that has not ended is cut short."""
     success: float = Field(0.0, ge=0, le=1)
     """The least mean of the task's `success` metric that passes."""
+    responses: int | None = Field(None, ge=0, le=100_000)
+    """In a game: the updates of the best responses that are trained to find its exploitability; 0 for none."""
 
 
 class Film(NamedTuple):

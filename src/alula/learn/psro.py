@@ -104,7 +104,7 @@ class Psro(Learner):
         each = settings.updates / settings.rounds
         done, within = jnp.divmod(league.updates, each)
         if settings.opponents == "self":
-            opponent = league.response
+            opponent = Policy(pool.holding(0, league.response).only(0))
         else:
             known, progress = jnp.arange(settings.rounds + 1) <= done, within / each
             opponent = Policy(replace(pool, odds=pool.odds + settings.breadth * (known / (done + 1) - pool.odds)))

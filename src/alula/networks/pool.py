@@ -43,7 +43,7 @@ class Pool(Recurrent):
         members = jax.tree.map(lambda leaf: leaf[None], self.member(index))
         return replace(self, members=members, odds=np.ones((2, 1), np.float32))
 
-    def holding(self, index: Array, member: Policy) -> Self:
+    def holding(self, index: Any, member: Policy) -> Self:
         return replace(self, members=jax.tree.map(lambda old, new: old.at[index].set(new), self.members, member))
 
     def __call__(self, hidden: Hidden, x: Array) -> tuple[Hidden, Array]:

@@ -20,6 +20,7 @@ from alula.pilots.commanding import Attitude, Rates, Velocity
 from alula.pilots.direct import Direct
 from alula.pilots.mission.orca import Orca
 from alula.pilots.mission.swarming import Swarmer
+from alula.pilots.mission.tagging import Tagger
 from alula.pilots.motors import Motors
 from alula.pilots.perception.acrobat import Acrobat
 from alula.pilots.perception.governing import Governing
@@ -38,6 +39,7 @@ from alula.tasks.control.adapt import Adapt
 from alula.tasks.control.fault import Fault
 from alula.tasks.control.pose import Pose
 from alula.tasks.control.reach import Reach
+from alula.tasks.mission.pursuit import Pursuit
 from alula.tasks.mission.swarm import Swarm
 from alula.tasks.perception.aerobatics import Aerobatics
 from alula.tasks.perception.gap import Gap
@@ -58,6 +60,7 @@ TASKS: dict[str, type[Task]] = {
     "aerobatics": Aerobatics,
     "land": Land,
     "swarm": Swarm,
+    "pursuit": Pursuit,
 }
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {
@@ -84,6 +87,7 @@ INTERFACES: dict[str, type[Interface]] = {
     "lander": Lander,
     "funnel": Funnel,
     "swarmer": Swarmer,
+    "tagger": Tagger,
     "orca": Orca,
 }
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}

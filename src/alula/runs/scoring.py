@@ -7,9 +7,13 @@ from alula.airframes.schema import Airframe
 from alula.assess.scores import Score, Scores, score
 from alula.core.policy import Policy
 from alula.core.task import Task
+from alula.networks.pool import Versus
 from alula.pilots.pilot import Interface
+from alula.runs.exploiting import best_responses
 from alula.runs.recipe import Recipe
 from alula.tasks.guided import Guided
+
+RESPONSES = ("best response of side 0", "best response of side 1")
 
 Progress = Callable[[float], None]  # is told the share that is done
 
@@ -28,8 +32,15 @@ def scores(
     if isinstance(task, Guided):
         baselines |= {name: Entrant(changed, policy) for name, changed in task.ablations().items()}
         bounds, counted = task.bounds(recipe.airframe), task.success
+    if task.actions.sides:
+        baselines |= {name: Entrant(task, Policy(Versus(rival, policy))) for name, rival in task.baselines().items()}
+        responses = best_responses(recipe, task, policy) if recipe.check.responses else ()
+        baselines |= {name: Entrant(task, match) for name, match in zip(RESPONSES, responses, strict=False)}
     baselines = baselines or {"untrained": Entrant(task, recipe.build_policy(task))}
     results = score_each(recipe, {"policy": Entrant(task, policy)} | baselines, progress)
+    if RESPONSES[0] in results:
+        most, least = (results[name].metrics["payoff"] for name in RESPONSES)
+        bounds["exploitability"] = (most - least) / 2
     return Scores(recipe.task.label, recipe.seed, recipe.check, results.pop("policy"), results, bounds, counted)
 
 

@@ -25,12 +25,14 @@ from alula.pilots.guidance import Leaning
 from alula.pilots.perception.navigator import Navigator, NavigatorSettings, Outlook, Way
 from alula.pilots.perception.scan import Points
 from alula.sensors.estimate import Estimate
+from alula.sensors.shapes import FAR
 
 MOST_HASTE, MOST_LIFT, MOST_SWERVE = 8.0, 4.0, 8.0  # m/s², m/s², m/s
 PACE_GAIN, SWERVE_GAIN = 3.0, 5.0  # 1/s
 MOTION = 12  # inputs beside the sensor's
 SWERVES = 21  # that have a risk
 RISKS = ((0.3, 0.6), (0.7, 0.6), (0.4, 1.5))  # each one's margin in m, and the seconds in which it falls by e
+BANDS = 4  # into which an image's rows are pooled
 SENSED = len(RISKS) * SWERVES
 APG = {"updates": 1000, "horizon": 40, "learning_rate": 8e-3, "outlier": 100.0, "fading": 0.04}
 
@@ -153,17 +155,18 @@ class EndToEndSettings(SteeringSettings):
 
 
 class EndToEnd(Steering):
-    """A convolutional network over the depths, of which each two rows count as their nearer."""
+    """A convolutional network over the depths, without the floor and the ceiling, which would drown out all else."""
 
     settings: ClassVar[type[Settings]] = EndToEndSettings
-    training: ClassVar[dict[str, dict[str, Any]]] = {"apg": APG | {"updates": 2000, "learning_rate": 2e-3}}
+    training: ClassVar[dict[str, dict[str, Any]]] = {"apg": APG | {"updates": 500, "learning_rate": 1.5e-3}}
 
     memory: int = eqx.field(static=True)
 
     def policy(self, rng: np.random.Generator) -> Policy:
-        layers, shape = (Layer(2, 2, 8), Layer(2, 2, 12)), (self.sensor.shape[0] // 2, self.sensor.shape[1])
+        layers, shape = (Layer(2, 2, 8),), (BANDS, self.sensor.shape[1])
         return Policy(Sighted(shape, MOTION, 3, rng, layers=layers, width=self.width, memory=self.memory, bounded=3))
 
     def look(self, depth: Array, estimate: Estimate, heading: Heading) -> Array:
-        depth, rows = jnp.where(depth > 0, depth, self.sensor.range), len(depth) // 2 * 2
-        return self.closeness(at_most(depth[0:rows:2], depth[1:rows:2]), heading.speed).ravel()
+        level = Points.seen(self.sensor, depth, estimate.attitude, heading.way).distance < FAR
+        close = self.closeness(jnp.where(level.reshape(depth.shape), depth, self.sensor.range), heading.speed)
+        return jnp.concatenate([band.max(axis=0, initial=0.0) for band in jnp.array_split(close, BANDS)])
