@@ -7,38 +7,45 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jaxtyping import Float
 
+from alula.core.spatial import at_most
 from alula.networks.mlp import MLP, draw_weights
 
-HEADS = 4
-BOUND = 8.0  # of a head's score, so that its exponential needs no shift
+HIGHEST = 12.0  # score, so that its exponential needs no shift
+UNROLLED = 8  # members at most, for the loop over them to be written out; more would take longer to compile
 
 
 class Pool(eqx.Module):
-    """Reads each member of a set in the light of the reader's own state, and weighs them, once for each head."""
+    """Reads each member of a set in the light of the reader's own state. Each unit is a head, with its own softmax."""
 
     query: Float[Array | np.ndarray, "width own"]
-    first: Float[Array | np.ndarray, "width features"]
-    second: Float[Array | np.ndarray, "width+heads width"]  # values, then scores
+    reading: Float[Array | np.ndarray, "width features"]
+    scoring: Float[Array | np.ndarray, "width width"]
 
     def __init__(self, own: int, features: int, width: int, rng: np.random.Generator) -> None:
-        self.query, self.first = draw_weights(rng, own, width, 0.5), draw_weights(rng, features, width, 2**0.5)
-        self.second = draw_weights(rng, width, width + HEADS)
+        self.query, self.reading = draw_weights(rng, own, width, 0.5), draw_weights(rng, features, width, 2**0.5)
+        self.scoring = draw_weights(rng, width, width)
 
     def __call__(self, own: Array, members: Float[Array, "members features"]) -> Float[Array, " width"]:
-        read = jax.nn.relu(members @ self.first.T + self.query @ own) @ self.second.T
-        values, scores = read[:, :-HEADS].reshape(len(read), HEADS, -1), read[:, -HEADS:]
-        weights = members[:, :1] * jnp.exp(BOUND * jnp.tanh(scores / BOUND))
-        # The 1 is the weight of attending to nobody.
-        return (values * (weights / (1 + weights.sum(0)))[..., None]).sum(0).ravel()
+        query = own @ self.query.T
+
+        def attend(sums: tuple[Array, Array], member: Array) -> tuple[tuple[Array, Array], None]:
+            value = jax.nn.relu(member @ self.reading.T + query)
+            weight = lax.stop_gradient(member[0]) * jnp.exp(at_most(value @ self.scoring.T, HIGHEST))
+            return (sums[0] + weight * value, sums[1] + weight), None
+
+        # One member at a time stays in the cache. The first weight is that of attending to nobody.
+        sums = jnp.zeros_like(query), jnp.ones_like(query)
+        sums, _ = lax.scan(attend, sums, members, unroll=len(members) <= UNROLLED)
+        return sums[0] / sums[1]
 
 
 class Attention(eqx.Module):
     """Its input is `own` numbers, then each set's members in turn. A member's first number is 1, or 0 if absent.
 
-    `sets` holds the count of each one's members, and of their numbers. `width` is a multiple of `HEADS`.
+    `sets` holds the count of each one's members, and of their numbers.
     """
 
     pools: list[Pool]

@@ -18,8 +18,10 @@ from alula.learn.td3 import Td3
 from alula.pilots.adaptive import Adaptive
 from alula.pilots.commanding import Attitude, Rates, Velocity
 from alula.pilots.direct import Direct
+from alula.pilots.mission.covering import Coverer, Lloyd
+from alula.pilots.mission.following import Consensus, Follower
 from alula.pilots.mission.orca import Orca
-from alula.pilots.mission.swarming import Swarmer
+from alula.pilots.mission.swarmer import Swarmer
 from alula.pilots.mission.tagging import Tagger
 from alula.pilots.motors import Motors
 from alula.pilots.perception.acrobat import Acrobat
@@ -39,6 +41,8 @@ from alula.tasks.control.adapt import Adapt
 from alula.tasks.control.fault import Fault
 from alula.tasks.control.pose import Pose
 from alula.tasks.control.reach import Reach
+from alula.tasks.mission.cover import Cover
+from alula.tasks.mission.formation import Formation
 from alula.tasks.mission.pursuit import Pursuit
 from alula.tasks.mission.swarm import Swarm
 from alula.tasks.perception.aerobatics import Aerobatics
@@ -61,6 +65,8 @@ TASKS: dict[str, type[Task]] = {
     "land": Land,
     "swarm": Swarm,
     "pursuit": Pursuit,
+    "formation": Formation,
+    "cover": Cover,
 }
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {
@@ -89,6 +95,10 @@ INTERFACES: dict[str, type[Interface]] = {
     "swarmer": Swarmer,
     "tagger": Tagger,
     "orca": Orca,
+    "follower": Follower,
+    "consensus": Consensus,
+    "coverer": Coverer,
+    "lloyd": Lloyd,
 }
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
 LEARNERS |= {"mappo": Mappo, "maddpg": Maddpg, "qmix": Qmix, "psro": Psro}

@@ -8,30 +8,30 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from alula.core.spatial import UP, Scalar, Vec, at_least, at_most, clip, select
+from alula.core.spatial import UP, Scalar, Vec, at_most, clip, select
 from alula.pilots.mission.swarming import Errand, Swarming
 from alula.pilots.mission.teammate import Situation
-from alula.sensors.shapes import level
+from alula.sensors.shapes import FAR, level
 
-SWEEPS = 8  # over all the half-spaces
+SWEEPS = 6  # over all the half-spaces
 
 
 class Gains(NamedTuple):
     """As `python -m benchmarks.swarms --tune swarm` found them."""
 
-    position: Scalar = 0.45  # as in `Homing`
-    brake: Scalar = 1.5
-    horizon: Scalar = 1.2  # s, for neighbours
-    foresight: Scalar = 0.8  # s, for trunks, floor and ceiling
-    escape: Scalar = 0.4  # s in which to get out of a margin
-    margin: Scalar = 0.7  # radii, from neighbours
-    berth: Scalar = 0.5  # radii, from the scenery
-    staleness: Scalar = 0.2  # m/s: more margin for an old packet
-    share: Scalar = 0.6  # of the avoiding
-    lead: Scalar = 0.1  # s of acceleration that count as velocity already
-    swerve: Scalar = 0.3  # to the right, as it is held up: this breaks deadlocks
-    overdrive: Scalar = 1.5  # how much harder than needed it asks for a change of velocity
-    firmness: Scalar = 2.0  # speed limits: the most by which one half-space may move the velocity
+    position: Scalar = 0.501  # as in `Homing`
+    brake: Scalar = 3.84
+    horizon: Scalar = 1.86  # s, for neighbours
+    foresight: Scalar = 0.904  # s, for trunks, floor and ceiling
+    escape: Scalar = 0.322  # s in which to get out of a margin
+    margin: Scalar = 0.703  # radii, from neighbours
+    berth: Scalar = 0.487  # radii, from the scenery
+    staleness: Scalar = 0.245  # m/s: more margin for an old packet
+    share: Scalar = 1.04  # of the avoiding
+    lead: Scalar = 0.278  # s of acceleration that count as velocity already
+    swerve: Scalar = 0.111  # to the right, as it is held up: this breaks deadlocks
+    overdrive: Scalar = 1.06  # how much harder than needed it asks for a change of velocity
+    firmness: Scalar = 3.68  # speed limits: the most by which one half-space may move the velocity
 
 
 class HalfSpaces(NamedTuple):
@@ -48,7 +48,7 @@ def leaving(offset: Vec, closing: Vec, reach: Scalar, horizon: Scalar, escape: S
     pace = 1 / jnp.where(inside, escape, horizon)
     from_cap, sine = closing - offset * pace, at_most(reach / distance, 0.9999)
     on_cap = inside | (from_cap.dot(axis) < -sine * from_cap.norm())
-    aside = (closing.without(axis) + axis.cross(UP) * 1e-3).unit()
+    aside = lax.stop_gradient(closing.without(axis) + axis.cross(UP) * 1e-3).unit()  # it flips, when head on
     side = aside * jnp.sqrt(1 - sine * sine) - axis * sine
     return select(on_cap, (from_cap.unit(), reach * pace - from_cap.norm()), (side, -closing.dot(side)))
 
@@ -76,23 +76,29 @@ class Orca(Swarming):
     untuned: ClassVar[Any] = Gains()
 
     def steer(self, situation: Situation[Errand], wish: Vec) -> Vec:
-        (speed, radius, others, errand), gains, position = situation.briefing, self.gains, situation.position
-        velocity, straight = situation.velocity + situation.acceleration * gains.lead, self.straight(situation)
+        return self.safe(situation, self.straight(situation))
+
+    def half_spaces(self, situation: Situation[Errand]) -> tuple[HalfSpaces, HalfSpaces, HalfSpaces]:
+        """Of the neighbours, of the trunks, and of floor and ceiling."""
+        (_, radius, others, errand), gains, position = situation.briefing, self.gains, situation.position
+        velocity, berth = self._soon(situation), radius * (1 + gains.berth)
         closing = velocity - others.velocity - others.acceleration * gains.lead
         reach = radius * (1 + gains.margin) + others.radius + gains.staleness * others.age
         normal, depth = leaving(situation.offsets, closing, reach, gains.horizon, gains.escape)
-        crowd = HalfSpaces(normal, jnp.where(others.heard > 0, normal.dot(velocity) + gains.share * depth, -jnp.inf))
-
-        berth = radius * (1 + gains.berth)
-        normal, depth = leaving(
-            errand.trunks_from(position), level(velocity), berth + errand.trunk_radius, gains.foresight, gains.escape
-        )
-        wood = HalfSpaces(normal, jnp.where(errand.trunk_radius > 0, normal.dot(velocity) + depth, -jnp.inf))
+        crowd = HalfSpaces(normal, jnp.where(others.heard > 0, normal.dot(velocity) + gains.share * depth, -FAR))
+        trunks, reach = errand.trunks_from(position), berth + errand.trunk_radius
+        normal, depth = leaving(trunks, level(velocity), reach, gains.foresight, gains.escape)
+        wood = HalfSpaces(normal, jnp.where(errand.trunk_radius > 0, normal.dot(velocity) + depth, -FAR))
         gaps = jnp.stack([position.z - errand.floor, errand.ceiling - position.z])
-        room = HalfSpaces(UP * jnp.array([1.0, -1.0]), (berth - gaps) / gains.foresight)
+        return crowd, wood, HalfSpaces(UP * jnp.array([1.0, -1.0]), (berth - gaps) / gains.foresight)
 
-        held_up = at_least(1 - velocity.dot(straight) / (straight.dot(straight) + 1e-6), 0.0)
-        wanted = straight + straight.cross(UP) * (gains.swerve * at_most(held_up, 1.0))
-        spaces = jax.tree.map(lambda *parts: jnp.concatenate(parts), crowd, wood, room)
-        safe = nearest_allowed(wanted, spaces, speed, gains.firmness * speed)
-        return velocity + (safe - velocity) * gains.overdrive
+    def safe(self, situation: Situation[Errand], wanted: Vec) -> Vec:
+        velocity, speed, gains = self._soon(situation), situation.briefing.speed, self.gains
+        held_up = clip(1 - velocity.dot(wanted) / (wanted.dot(wanted) + 1e-2), 0.0, 1.0)
+        spaces = jax.tree.map(lambda *parts: jnp.concatenate(parts), *self.half_spaces(situation))
+        wanted += wanted.cross(UP) * (gains.swerve * held_up)
+        return velocity + (nearest_allowed(wanted, spaces, speed, gains.firmness * speed) - velocity) * gains.overdrive
+
+    def _soon(self, situation: Situation[Errand]) -> Vec:
+        """The velocity that it will have before an order can act."""
+        return situation.velocity + situation.acceleration * self.gains.lead

@@ -20,7 +20,7 @@ from alula.core.batch import stack
 from alula.core.policy import Policy
 from alula.core.settings import Settings
 from alula.core.spatial import LEVEL, ZERO, Scalar, Vec
-from alula.networks.attention import HEADS, Attention
+from alula.networks.attention import Attention
 from alula.networks.mlp import MLP
 from alula.pilots.guidance import Guidance, Leaning
 from alula.pilots.mission.velocity_loop import Holding, VelocityLoop
@@ -79,7 +79,7 @@ class TeammateSettings(Settings):
 
 
 class LearnedSettings(TeammateSettings):
-    width: int = Field(32, ge=HEADS, le=512, multiple_of=HEADS)
+    width: int = Field(32, ge=1, le=512)
     """Units that read each neighbour. The two hidden layers after them have twice as many."""
     messages: int = Field(0, ge=0, le=32)
     """Numbers of its own choosing that it broadcasts."""

@@ -18,6 +18,7 @@ from alula.sensors.estimate import Estimate
 from alula.sensors.shapes import level
 
 GAIN = 0.85  # over the delay from a measurement to the acceleration that answers it
+PUSH = 1.25  # times the airframe's brake
 OBSERVER = 3.0  # 1/s
 
 
@@ -35,6 +36,8 @@ class Holding(NamedTuple):
 class VelocityLoop(NamedTuple):
     handling: Handling
     gain: Scalar  # 1/s
+    push: Scalar  # m/s², at most
+    jerk: Scalar  # m/s³, at most: more would saturate the rotors, and cost height
     blend: Scalar  # of the disturbance observer
     dt: Scalar
 
@@ -42,7 +45,9 @@ class VelocityLoop(NamedTuple):
     def of(airframe: Airframe, dt: float) -> VelocityLoop:
         controller = Autopilot.of(airframe, 1 / AUTOPILOT_RATE).controller
         delay = 1 / controller.gains.tilt + controller.handling.delay + dt / 2
-        return VelocityLoop(controller.handling._replace(reach=None), GAIN / delay, -np.expm1(-OBSERVER * dt), dt)
+        handling = controller.handling._replace(reach=None)
+        push = PUSH * handling.brake
+        return VelocityLoop(handling, GAIN / delay, push, push / delay, -np.expm1(-OBSERVER * dt), dt)
 
     def sense(self, holding: Holding, estimate: Estimate) -> Holding:
         axis = estimate.attitude.rotate(UP)
@@ -53,7 +58,8 @@ class VelocityLoop(NamedTuple):
         return holding._replace(velocity=estimate.velocity, axis=axis, disturbance=disturbance, engaged=1.0)
 
     def order(self, holding: Holding, velocity: Vec) -> tuple[Holding, Leaning]:
-        wanted = ((velocity - holding.velocity) * self.gain).limit(1.5 * self.handling.brake)
+        wanted = ((velocity - holding.velocity) * self.gain).limit(self.push)
+        wanted = holding.acceleration + (wanted - holding.acceleration).limit(self.jerk * self.dt)
         force = within_thrust(
             wanted + level(holding.velocity) * self.handling.drag - holding.disturbance, self.handling
         )

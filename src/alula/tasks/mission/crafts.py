@@ -85,6 +85,11 @@ def hull(airframe: Airframe) -> float:
     return max(float(np.linalg.norm(rotor.position)) + (rotor.radius or airframe.arm / 2) for rotor in airframe.rotors)
 
 
+def widest(airframe: Airframe, settings: CraftsSettings) -> float:
+    """The largest radius that a vehicle of the team must keep clear, in m."""
+    return max(map(hull, (airframe, *settings.mixed))) + settings.margin
+
+
 class Crafts(eqx.Module):
     """Builds and motions come in a group for each airframe."""
 

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from alula.airframes.schema import Airframe
 from alula.core.chance import Dice
-from alula.core.settings import Positive, Settings
+from alula.core.settings import NonNegative, Positive, Settings
 from alula.core.spatial import ZERO, Scalar, Vec, at_least, at_most
 from alula.core.task import Outcome, World
 from alula.core.trig import sincos
@@ -24,7 +24,7 @@ from alula.sensors.estimate import Estimate
 from alula.sensors.scene import Scene
 from alula.sensors.shapes import FAR, Room, Trunks, level
 from alula.tasks.guided import Rival
-from alula.tasks.mission.crafts import Sweep, hull
+from alula.tasks.mission.crafts import Sweep, widest
 from alula.tasks.mission.radio import chance, draw_key
 from alula.tasks.mission.team import Episode, State, Team, TeamSettings, crowding
 
@@ -51,6 +51,8 @@ class SwarmSettings(TeamSettings):
     """How near its goal a vehicle must come to arrive, in the same radii."""
     patience: float = Field(3.0, ge=1, le=20)
     """The time allowed, over that of a straight flight at the speed limit."""
+    caution: NonNegative = 2.5
+    """The weight, in the reward, of coming close to anything."""
 
 
 class Course(NamedTuple):
@@ -65,8 +67,8 @@ class Swarm(Team[Course, Array]):
     """Goal: each vehicle stops at its own goal, and hits nothing until all have.
 
     Observation: its goal, the trunks of the four nearest plots, floor and ceiling, and its neighbours.
-    Action: a change to the velocity straight at the goal.
-    Reward: for nearness to the goal, less for coming close to anything.
+    Action: a change to the velocity straight at the goal, before ORCA makes it safe.
+    Reward: for closing on the goal and being there, less for coming close to anything.
     Start: hovering at random in a square that grows with their number. Each goal is one trip away.
     End: when all have arrived or collided, or at the time limit.
     """
@@ -82,11 +84,12 @@ class Swarm(Team[Course, Array]):
     trunks: Scalar
     tolerance: Scalar
     seconds: Scalar
+    caution: Scalar
     plots: int = eqx.field(static=True)  # along each side of a replay
 
     @classmethod
     def own_fields(cls, airframe: Airframe, settings: SwarmSettings) -> dict[str, Any]:
-        unit = max(map(hull, (airframe, *settings.mixed))) + settings.margin
+        unit = widest(airframe, settings)
         side, trip = settings.spacing * settings.vehicles**0.5, settings.trip * unit
         return {
             "unit": unit,
@@ -95,6 +98,7 @@ class Swarm(Team[Course, Array]):
             "trunks": settings.trunks,
             "tolerance": settings.tolerance * unit,
             "seconds": settings.patience * max(trip / settings.speed, 2.0),
+            "caution": settings.caution,
             "plots": min(2 * ceil(side / 2 / PLOT) + 2, 64),
         }
 
@@ -121,15 +125,16 @@ class Swarm(Team[Course, Array]):
 
     def judge(self, world: Swarmed, after: State[Array], action: Array, noise: Array) -> tuple[Array, Outcome]:
         bodies, time, flying = self.bodies(after), self.time(after), after.flying
-        distance = (world.episode.course.goals - bodies.position).norm(0.1 * self.unit)
+        places = self.bodies(world.state).position, bodies.position
+        before, distance = ((world.episode.course.goals - place).norm(0.1 * self.unit) for place in places)
         there = (distance < self.tolerance) & (bodies.velocity.norm() < SETTLED * self.speeds)
         times = jnp.where(there, at_most(after.progress, time), after.progress)
         arrived, change = flying & (times < FAR), after.memory.acceleration - world.state.memory.acceleration
         rewards = {
-            "distance": -distance / self.trip,
+            "progress": (before - distance) / (self.speeds * self.crafts.dt),
             "away": -0.5 * distance / (distance + 2 * self.tolerance),
-            "crowding": -crowding(after, self.unit),
-            "smooth": -0.002 * change.dot(change),
+            "crowding": -self.caution * crowding(after, self.unit),
+            "smooth": -0.001 * change.dot(change),
         }
         metrics = {
             "success": arrived.mean(),

@@ -218,6 +218,6 @@ class Team(Guided[Episode[Course], State[Progress]]):
 
 
 def crowding(state: State, unit: Scalar) -> Array:
-    """A cost for each vehicle, which sets in at a gap of about `unit` from anything, and is steep in a collision."""
-    gaps = jnp.concatenate([state.contacts.gap, 1.5 * state.clearance[None]]) / unit
-    return jnp.where(state.flying, 2.5 * jax.nn.softplus(2.0 - 5.0 * gaps).sum(0), 5.0)
+    """A cost for each vehicle, which sets in at a gap of about half of `unit`, and is steep in a collision."""
+    gaps = jnp.concatenate([state.contacts.gap, 1.2 * state.clearance[None]]) / unit
+    return jnp.where(state.flying, jax.nn.softplus(3.0 - 7.0 * gaps).sum(0), 5.0)
