@@ -6,7 +6,7 @@ As in Swift (Kaufmann et al., 2023), the filter's state is the drift and not the
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -114,7 +114,8 @@ class DriftFilter(NamedTuple):
         return DriftFilter(camera, first**2 + 1e-8, change**2, blur**2, dt)
 
     def reset(self) -> Belief:
-        return Belief(jnp.zeros(len(self.first)), jnp.diag(self.first))
+        unit: Any = np.eye(len(self.first), dtype=np.float32)  # NumPy's, so that a pilot can be reset within a trace
+        return Belief(0 * unit[0], unit * self.first)
 
     def update(self, belief: Belief, velocity: Vec, detections: Detections, gates: Sequence[Gates]) -> Belief:
         """A step later, from the odometry's velocity and a picture that may show these gates."""
