@@ -185,7 +185,7 @@ class Land(Sortie[Drive, Platform]):
         }
         gentle = (miss < self.miss) & (speed < self.impact) & (body.attitude.up().z > np.cos(MOST_TILT))
         touchdown = {"time": time, "miss": miss, "impact": speed}
-        metrics = {name: jnp.where(down, value, jnp.nan) for name, value in touchdown.items()}
+        metrics: dict[str, Scalar] = {name: jnp.where(down, value, jnp.nan) for name, value in touchdown.items()}
         metrics |= {"success": down & gentle, "landed": down}
         return platform, Outcome(rewards, down, (time >= self.seconds) | (miss > self.patience), metrics)
 

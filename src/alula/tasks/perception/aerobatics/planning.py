@@ -67,8 +67,8 @@ def plan(manoeuvre: Manoeuvre, limits: Limits) -> Plan:
         thrust, dt = _length(force), times[-1] / (SAMPLES - 1)
         axis = force / thrust[:, None]
         rates = np.cross(axis[:-1], axis[1:]) / dt
-        loads = thrust / limits.thrust, LEAST_THRUST / thrust, _length(rates) / limits.rate
-        loads += (_length(np.diff(rates, axis=0)) / (dt * limits.twist), _length(misses) / MISS)
+        loads = [thrust / limits.thrust, LEAST_THRUST / thrust, _length(rates) / limits.rate]
+        loads += [_length(np.diff(rates, axis=0)) / (dt * limits.twist), _length(misses) / MISS]
         # The sixth power leaves a load alone until it nears its limit.
         return np.concatenate([times[-1:], *(np.log1p(load**6) * 3 / len(load) ** 0.5 for load in loads)])
 
@@ -81,7 +81,7 @@ def plan(manoeuvre: Manoeuvre, limits: Limits) -> Plan:
     x, y, z, w = _unbroken(turns.as_quat()).T
     rates = np.pad((rates[:-1] + rates[1:]) / 2, ((1, 1), (0, 0)))
     body = Body(Vec(*position.T), Vec(*velocity.T), Quat(w, Vec(x, y, z)), Vec(*rates.T))
-    return Plan(Planned(body, _length(force)), times[-1], np.pad(times[1:], (0, MOST_POSES - count), "edge"))
+    return Plan(Planned._make([body, _length(force)]), times[-1], np.pad(times[1:], (0, MOST_POSES - count), "edge"))
 
 
 def _length(vectors: np.ndarray) -> np.ndarray:

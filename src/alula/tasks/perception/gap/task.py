@@ -168,14 +168,18 @@ class Gap(Sortie[Course, Progress]):
     def judge(self, world: Here, after: State[Progress], action: Array, noise: Array) -> tuple[Progress, Outcome]:
         slot, before, body = world.episode.course.slot, world.state.progress, after.body
         clearance = jnp.minimum(before.clearance, self.hull.clearance(slot, world.state.body, body))
-        passed = (before.beyond > 0) | (self.hull.points(slot, body).x.min() > 0)
+        passed = (before.beyond > 0) | (jnp.min(self.hull.points(slot, body).x) > 0)
         steady = body.attitude.up().z > np.cos(STEADY_TILT)
         steady &= (body.velocity.norm() < STEADY_SPEED) & (body.rates.norm() < STEADY_RATE)
         progress = Progress(
             clearance, before.beyond + passed * self.craft.dt, jnp.where(passed & steady, 1.0, before.recovered)
         )
         clean = passed & (clearance > 0)
-        metrics = {"success": clean * progress.recovered, "through": clean, "contact": clearance <= 0}
+        metrics: dict[str, Scalar] = {
+            "success": clean * progress.recovered,
+            "through": clean,
+            "contact": clearance <= 0,
+        }
         over = (progress.beyond > RECOVERY) | (self.time(after) > self.seconds - self.craft.dt / 2)
         lost = (clearance < -WIDE) | (~passed & ((body.position - CENTRE).without(AHEAD).norm() > LOST))
         return progress, Outcome(self.rewards(world, after), self.solid & (clearance <= 0), over | lost, metrics)
