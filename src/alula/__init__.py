@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from alula.runs.comparing import compare
     from alula.runs.identifying import fit_airframe
     from alula.runs.importing import import_airframe
+    from alula.runs.ordering import mission
     from alula.runs.registry import catalog
     from alula.runs.run import Run, load
     from alula.runs.studying import study
@@ -51,6 +52,7 @@ __all__ = [
     "join",
     "load",
     "load_airframe",
+    "mission",
     "study",
     "train",
 ]
@@ -74,6 +76,7 @@ _HOMES = {
     "join": "core.cluster",
     "load": "runs.run",
     "load_airframe": "airframes.files",
+    "mission": "runs.ordering",
     "study": "runs.studying",
     "train": "runs.training",
     **dict.fromkeys(["Actions", "Outcome", "Task", "View", "World"], "core.task"),

@@ -23,7 +23,8 @@ def render(
     curves: Mapping[str, list[float]] | None = None,
 ) -> str:
     """`flight` is a flight task's airframe and rate, and `curves` are a training's."""
-    data = _replay(sheet, *flight) if flight and (sheet.tracks or sheet.films) else {}
+    data = _replay(sheet, *flight) if flight and (sheet.tracks or sheet.films) and not _routes(sheet) else {}
+    data |= {"routes": routes} if (routes := _routes(sheet)) else {}
     if curves is not None:
         every = 1 + len(curves.get("reward", ())) // MOST_POINTS
         data |= {"every": every, "curves": {name: short(values[::every]) for name, values in curves.items()}}
@@ -42,6 +43,12 @@ def fill(template: str, **values: Any) -> str:
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
     return templates.get_template(template).render(plotly=plotly, **values)
+
+
+def _routes(sheet: Sheet) -> dict[str, Any]:
+    films = ((name, *pair) for name, each in sheet.films.items() for pair in each.items())
+    flown = {f"{name}, episode {index + 1}": film.shots for name, index, film in films if isinstance(film.shots, dict)}
+    return {**sheet.routes, **flown}
 
 
 def _replay(sheet: Sheet, airframe: Airframe, rate: int) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from math import degrees, isfinite
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from alula.assess.flights import Track
 from alula.assess.scores import Film
@@ -26,6 +26,7 @@ class Sheet(NamedTuple):
     warnings: Sequence[str] = ()
     tracks: Mapping[str, Mapping[str, Track]] = {}  # by pilot and case
     films: Mapping[str, Mapping[int, Film]] = {}  # by pilot and episode
+    routes: Mapping[str, dict[str, Any]] = {}  # flights over a site, to replay from above
 
 
 def number(value: float | None, unit: str) -> str:

@@ -19,6 +19,7 @@ from alula.pilots.adaptive import Adaptive
 from alula.pilots.commanding import Attitude, Rates, Velocity
 from alula.pilots.direct import Direct
 from alula.pilots.mission.covering import Coverer, Lloyd
+from alula.pilots.mission.dispatch import Dispatch
 from alula.pilots.mission.following import Consensus, Follower
 from alula.pilots.mission.orca import Orca
 from alula.pilots.mission.swarmer import Swarmer
@@ -44,6 +45,7 @@ from alula.tasks.control.reach import Reach
 from alula.tasks.mission.cover import Cover
 from alula.tasks.mission.formation import Formation
 from alula.tasks.mission.pursuit import Pursuit
+from alula.tasks.mission.survey import Survey
 from alula.tasks.mission.swarm import Swarm
 from alula.tasks.perception.aerobatics import Aerobatics
 from alula.tasks.perception.gap import Gap
@@ -63,6 +65,7 @@ TASKS: dict[str, type[Task]] = {
     "gap": Gap,
     "aerobatics": Aerobatics,
     "land": Land,
+    "survey": Survey,
     "swarm": Swarm,
     "pursuit": Pursuit,
     "formation": Formation,
@@ -92,6 +95,7 @@ INTERFACES: dict[str, type[Interface]] = {
     "acrobat": Acrobat,
     "lander": Lander,
     "funnel": Funnel,
+    "dispatch": Dispatch,
     "swarmer": Swarmer,
     "tagger": Tagger,
     "orca": Orca,

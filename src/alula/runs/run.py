@@ -20,6 +20,7 @@ from alula.report.tables import sheet_of
 from alula.runs.baselines import NmpcBaseline, take
 from alula.runs.checking import Bench, checking, tracking
 from alula.runs.exporting import export
+from alula.runs.planning import Planned, plan
 from alula.runs.recipe import Recipe
 from alula.runs.registry import BUNDLED
 from alula.runs.reporting import drawn, refuse_report, subtitle, write_report
@@ -123,10 +124,27 @@ class Run:
         for name in recipe.task.kind.fixed:
             if getattr(before, name) != getattr(after, name):
                 raise InputError(f"task.{name} cannot change after training; train again with it")
+        if recipe.task.kind.any_size:
+            return
         trained, now = (observation_sizes(each.build_task())[self.policy.sees] for each in (self.recipe, recipe))
         if trained != now:
             names = " and ".join(f"task.{name}" for name, value in after if value != getattr(before, name))
             raise InputError(f"with this {names} the policy would see {now} numbers, not {trained}; train again")
+
+    def plan(
+        self,
+        scenario: str | Path,
+        out: str | Path,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        force: bool = False,
+        report: str | Path | None = None,
+    ) -> Planned:
+        """Write what the policy would do in a scenario, if that passes its check. `report` is a new file, for a page.
+
+        Files that exist are replaced only with `force`.
+        """
+        return plan(self, Path(scenario), Path(out), settings or {}, force, report)
 
     def export(
         self,

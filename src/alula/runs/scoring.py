@@ -58,4 +58,7 @@ def score_each(recipe: Recipe, entrants: Mapping[str, Entrant], progress: Progre
         results[name] = score(
             task, policy, fewer, recipe.seed, lambda done: progress((len(results) + done) / len(entrants))
         )
+        for episode, film in (films := results[name].films).items():
+            assert isinstance(task, Guided)
+            films[episode] = film._replace(shots=task.develop(film.shots, recipe.task.settings))
     return results

@@ -55,6 +55,7 @@ class Guided(Task[Episode, State]):
     settings: ClassVar[type[Settings]]
     flown_by: ClassVar[type]  # the base of the interfaces that can read its briefs
     fixed: ClassVar[tuple[str, ...]] = ()  # the settings that a trained pilot cannot follow a change of
+    any_size: ClassVar[bool] = False  # its policy reads observations of whatever length
     success: ClassVar[str] = ""  # what its `success` is the share of, unless of episodes
 
     interface: Guidance
@@ -66,6 +67,10 @@ class Guided(Task[Episode, State]):
 
     @abstractmethod
     def shot(self, world: World[Episode, State], noise: Array) -> Shot: ...
+
+    def develop(self, shots: Any, settings: Any) -> Any:
+        """A film's shots, on the host. A task that is replayed from above makes them into a route's replay."""
+        return shots
 
     def rivals(self, airframe: Airframe) -> dict[str, Rival]:
         """The classical methods, the strongest first."""

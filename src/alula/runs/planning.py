@@ -1,0 +1,84 @@
+"""A run's plan for one scenario, written for another program."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count, takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from alula.core.errors import InputError
+from alula.report.routes import plan_page, plan_sheet
+from alula.report.sheet import Sheet
+from alula.runs.registry import TASKS
+from alula.runs.reporting import refuse_report, subtitle
+from alula.store.folder import write
+from alula.tasks.plans import Plan, Planner
+
+if TYPE_CHECKING:
+    from alula.runs.run import Run
+
+
+@dataclass(frozen=True)
+class Planned:
+    plan: Plan = field(repr=False)
+    paths: list[Path]  # that were written
+
+    @property
+    def passed(self) -> bool:
+        return self.plan.passed
+
+    @property
+    def sheet(self) -> Sheet:
+        return plan_sheet(self.plan)
+
+    def to_json(self) -> dict[str, Any]:
+        files = list(map(str, self.paths))
+        return {"passed": self.passed, "verdict": self.plan.verdict, "files": files, **self.plan.facts}
+
+
+def plan(
+    run: Run, scenario: Path, out: Path, settings: Mapping[str, Any], force: bool, report: str | Path | None
+) -> Planned:
+    if not issubclass(run.recipe.task.kind, Planner):
+        others = ", ".join(name for name, kind in TASKS.items() if issubclass(kind, Planner))
+        raise InputError(f"{run.recipe.task.label} makes no plans; a run of {others} does")
+    refuse_outputs(out, scenario, force, report)
+    recipe, flown = run.retried(None, None, settings, scenario)
+    task: Any = recipe.build_flight(run.interface, flown) if run.interface else recipe.build_task()
+    made = task.plan(run.policy, recipe.task.settings, recipe.seed)
+    return Planned(made, save(made, out, force, report, f"{recipe.task.label} of {scenario.name}", subtitle(recipe)))
+
+
+def refuse_outputs(out: Path | None, source: Path, force: bool, report: str | Path | None) -> None:
+    """Before any time is spent."""
+    refuse_report(report)
+    if out and report and out.resolve() == Path(report).resolve():
+        raise InputError(f"{out}: is given for both --out and --report")
+    if out and (out.is_dir() or out.resolve() == source.resolve()):
+        raise InputError(f"{out}: is {'a folder' if out.is_dir() else 'the input'}; give --out the name of a new file")
+    _refuse_existing([out] if out and not force else [])
+
+
+def save(made: Plan, out: Path | None, force: bool, report: str | Path | None, title: str, about: str) -> list[Path]:
+    """A plan of several files goes to FILE.plan, FILE-2.plan and so on. One that failed has only its page."""
+    paths = []
+    if out and made.passed:
+        paths = [out, *(_numbered(out, number) for number in range(2, len(made.files) + 1))]
+        _refuse_existing([] if force else paths)
+        if stale := list(takewhile(Path.exists, (_numbered(out, number) for number in count(len(paths) + 1)))):
+            raise InputError(f"{stale[0]}: would pass for a part of this plan; remove it, or give --out another name")
+        write(out.parent, {path.name: text for path, text in zip(paths, made.files, strict=True)})
+    if report:
+        write(Path(report).parent, {Path(report).name: plan_page(made, title, about)})
+    return paths
+
+
+def _numbered(path: Path, number: int) -> Path:
+    return path.with_stem(f"{path.stem}-{number}")
+
+
+def _refuse_existing(paths: Sequence[Path]) -> None:
+    for path in filter(Path.exists, paths):
+        raise InputError(f"{path}: already exists; give --out another name, or add --force")

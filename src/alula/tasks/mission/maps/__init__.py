@@ -1,0 +1,1 @@
+"""Where a mission flies: sites, their files, and the shortest ways across them."""

@@ -1,0 +1,3 @@
+from alula.tasks.mission.survey.task import Survey
+
+__all__ = ["Survey"]

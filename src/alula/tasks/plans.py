@@ -1,0 +1,24 @@
+"""What `alula plan` asks of a task: to turn a policy's decisions for one scenario into files for another program."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from alula.core.policy import Policy
+
+
+class Plan(NamedTuple):
+    files: Sequence[str]  # the text of each; most plans have one
+    tables: list[list[list[str]]]  # for people; the first row of each is its header
+    facts: dict[str, Any]  # for programs
+    verdict: str
+    passed: bool = True  # otherwise no file is written
+    warnings: Sequence[str] = ()
+    replay: dict[str, Any] | None = None  # of routes over a site
+
+
+@runtime_checkable
+class Planner(Protocol):
+    @abstractmethod
+    def plan(self, policy: Policy, settings: Any, seed: int) -> Plan:
+        """`settings` are the task's, with the scenario."""
