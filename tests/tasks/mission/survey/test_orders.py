@@ -1,11 +1,14 @@
 import json
 import sys
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import numpy as np
 import pytest
 import shapely
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import alula
 from alula.core.task import as_arrays
@@ -91,6 +94,7 @@ def test_numbers_are_read_with_their_units(text, value):
         ("before you visit the pond, map field A", "map field A, visit pond", {}),
         ("finish with a map of field A, having visited the pond", "visit pond, map field A", {}),
         ("map field A between 20 m and 40 m", "map field A", {"floor": 20, "ceiling": 40}),
+        ("inspect the barn, not the pond", "inspect barn", {"avoid": ("pond",)}),
         ("map field A, never below 40 m", "map field A", {"floor": 40}),
         ("map field A, and don't go above 40 m", "map field A", {"ceiling": 40}),
         ("visit the barn, 20 m away from the pond", "visit barn", {"avoid": ("pond",), "distance": 20}),
@@ -99,6 +103,17 @@ def test_numbers_are_read_with_their_units(text, value):
 def test_an_order_is_grounded(farm, text, steps, rest):
     wanted = Order(tuple(Step(*step.split(" ", 1)) for step in steps.split(", ")), **rest)
     assert read_order(text, farm, literal) == wanted
+
+
+VOCABULARY = "map inspect visit hover the a and , . then before after not it field fields A B both masts north barn for"
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*VOCABULARY.split(), "20 m", "5 s", "go", "return"]), min_size=1, max_size=12))
+def test_any_words_give_a_plan_of_real_places_or_a_refusal(farm, words):
+    with suppress(Unclear):
+        order = read_order(" ".join(words), farm, literal)
+        assert {step.place for step in order.steps} <= {"home", *(place.name for place in farm.places)}
 
 
 def test_each_hover_has_its_own_time(farm):
@@ -114,6 +129,10 @@ def test_each_hover_has_its_own_time(farm):
         ("inspect the radio tower", "names no place"),
         ("map field A, then inspect the silo", "'then inspect the silo' names no place"),
         ("map field A and inspect the silo at 20 m", "names no place"),
+        ("map field D at 20 m, then visit the pond", "names no place"),
+        ("map fields A and D", "'and D' names no place"),
+        ("inspect the barn and the silo", "'and the silo' names no place"),
+        ("visit the pond, staying within 50 m of the barn", "no place for"),
         ("spray field A", "not among"),
         ("map field A under 30", "with a unit"),
         ("map field A and stay low", "give a height"),

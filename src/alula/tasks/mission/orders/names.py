@@ -39,8 +39,6 @@ def mentions(words: list[str], places: Mapping[str, Sequence[str]]) -> list[Ment
     for index, named in sorted(taken.items()):
         between = set(words[found[-1].stop : index]) if found else {"."}
         following = next((word for at, word in enumerate(words) if at > index and at not in taken), "")
-        if between <= {"or", "the", ","} and "or" in between:
-            raise Unclear(f"it leaves a choice between '{found[-1].places[-1]}' and another place; say which")
         if not between or (between <= LISTING and following not in OWN_VERBS):
             found[-1] = Mention(found[-1].start, index + 1, found[-1].places + named)
         else:

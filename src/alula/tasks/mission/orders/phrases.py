@@ -3,10 +3,12 @@
 Asked for a whole plan at once, a small model invents steps and drops others. Asked what each phrase means, it cannot.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from alula.tasks.mission.orders.cues import verbs
 from alula.tasks.mission.orders.names import Mention, mentions
 from alula.tasks.mission.orders.order import Unclear
 from alula.tasks.mission.orders.words import Quantity, words_of
@@ -15,12 +17,13 @@ MARKS = set(",;.:!?")
 BREAKS = MARKS | {"and", "then", "but", "while", "before", "after", "when", "without", "except"}  # each begins a clause
 FILLERS = BREAKS | {"go", "please", "first", "next", "finally", "now", "also", "that", "afterwards"}  # make no clause
 PRONOUNS = {"it", "its", "them", "their", "there"}
+STRAGGLER = r"@ (, and|and|,) (the \w+( \w+)?|\w)$"  # the end of a list, as in "the barn and the silo"
 
 
 class Phrase(NamedTuple):
     text: str
     places: list[str]  # that it names, or refers back to
-    rest: str  # its other words
+    rest: str  # its words, with @ for those that name places
 
 
 class Figure(NamedTuple):
@@ -44,6 +47,7 @@ def parts_of(text: str, places: Mapping[str, Sequence[str]]) -> Parts:
     plain = [word.plain for word in words]
     found, phrases, figures = mentions(plain, places), list[Phrase](), list[Figure]()
     named = {index for mention in found for index in range(mention.start, mention.stop)}
+    masked = ["@" if index in named else word for index, word in enumerate(plain)]
     for index, word in enumerate(words):
         if index not in named and not word.quantity and (word.plain[0].isdigit() or word.plain in ("half", "quarter")):
             raise Unclear(f"'{word.plain}' is neither part of a place's name nor a number with a unit, such as 30 m")
@@ -52,7 +56,7 @@ def parts_of(text: str, places: Mapping[str, Sequence[str]]) -> Parts:
         return text[words[start].start : words[stop - 1].stop].strip(" ,;.:!?")
 
     def phrase(start: int, stop: int, places: list[str]) -> Phrase:
-        return Phrase(quote(start, stop), places, " ".join(plain[at] for at in range(start, stop) if at not in named))
+        return Phrase(quote(start, stop), places, " ".join(masked[start:stop]))
 
     for start, stop in _clauses(plain, named):
         own = [mention for mention in found if start <= mention.start < stop]
@@ -61,7 +65,9 @@ def parts_of(text: str, places: Mapping[str, Sequence[str]]) -> Parts:
         if own and not any(index >= cuts[-1] for index in numbers):
             cuts[-1] = stop
         phrases += [phrase(*cut, mention.places) for cut, mention in zip(pairwise(cuts), own, strict=True)]
-        if not own and (not numbers or "the" in plain[start : numbers[0]]):
+        if not own and re.search(STRAGGLER, " ".join(masked[max(start - 2, 0) : stop])):
+            raise Unclear(f"'{quote(start, stop)}' names no place of the site")
+        if not own and (not numbers or _has_object(plain[start : numbers[0]])):
             earlier = phrases[-1].places if phrases and PRONOUNS & set(plain[start:stop]) else []
             phrases.append(phrase(start, stop, earlier))
         for index in numbers:
@@ -71,6 +77,10 @@ def parts_of(text: str, places: Mapping[str, Sequence[str]]) -> Parts:
             before = text[words[first].start : words[index].start].strip()
             figures.append(Figure._make([quote(first, last), before, words[index].quantity, near and near - later]))
     return Parts(phrases, figures)
+
+
+def _has_object(words: list[str]) -> bool:
+    return "the" in words or not {"inspect", "map"}.isdisjoint(verbs(" ".join(words)))
 
 
 def _clauses(words: list[str], named: set[int]) -> Iterator[tuple[int, int]]:

@@ -37,9 +37,10 @@ def schema(order: str, parts: Parts, areas: Collection[str]) -> dict[str, Any]:
     timed = any(figure.quantity.kind == "time" for figure in parts.figures)
 
     def labels(phrase: Phrase) -> list[str]:
+        if phrase.places and cues.negated(phrase.rest.partition("@")[0]):
+            return ["avoid", "none"]
         if verbs := cues.verbs(phrase.rest):
-            homeward = [RETURN] * (verbs == ["visit"] and not phrase.places)
-            return ["avoid", "none"] if cues.negated(phrase.rest) else verbs + homeward
+            return verbs + [RETURN] * (verbs == ["visit"] and not phrase.places)
         offered = {"map": all(place in areas for place in phrase.places), "hover": timed, RETURN: not phrase.places}
         return [label for label in LABELS if offered.get(label, True)]
 
