@@ -1,6 +1,6 @@
 """The bundled team policies beside their baselines, on unseen episodes: python -m benchmarks.swarms [TASK [RUN]]
 
-With --scaling, it times a step of `swarm` for 100 and 1,000 vehicles. With --tune TASK, it searches the baseline's
+With --scaling, it times a step of `swarm` for 100 and 1,000 vehicles. With --tune BASELINE, it searches that one's
 gains by the cross-entropy method, from those that it has.
 """
 
@@ -24,14 +24,16 @@ CONDITIONS = {
         "30% of packets lost": {"radio.loss": 0.3},
         "64 vehicles": {"vehicles": 64},
     },
-    "formation": {"The default": {}, "No loss": {"radio.loss": 0.0}},
-    "cover": {"The default": {}, "No jammer": {"link.jammer": 0.0}},
+    "formation": {"The default": {}},
+    "cover": {"The default": {}},
 }
-# For each task: its baseline, the steps and episodes that judge a candidate, and what is to be greatest.
+# For each baseline: its task, the steps and episodes that judge a candidate, and what is to be greatest.
 TUNING = {
-    "swarm": ("orca", 60, 64, lambda metrics: metrics["success"] - 0.05 * jnp.nan_to_num(metrics["time"], nan=9.0)),
-    "formation": ("consensus", 210, 4, lambda metrics: -metrics["error"] - metrics["collided"]),
-    "cover": ("lloyd", 300, 20, lambda metrics: metrics["success"] - metrics["collided"]),
+    "orca": ("swarm", 60, 64, lambda metrics: metrics["success"] - 0.05 * jnp.nan_to_num(metrics["time"], nan=9.0)),
+    **dict.fromkeys(
+        ["consensus", "relay"], ("formation", 210, 4, lambda metrics: -metrics["error"] - metrics["collided"])
+    ),
+    "lloyd": ("cover", 300, 20, lambda metrics: metrics["success"] - metrics["collided"]),
 }
 
 
@@ -46,8 +48,8 @@ def fly(task, policy, worlds, keys, steps, record):
     return jax.lax.scan(step, worlds, jnp.arange(steps))[1]
 
 
-def tune(name, generations=30, candidates=20, kept=5):
-    baseline, steps, episodes, worth = TUNING[name]
+def tune(baseline, generations=20, spread=0.3, candidates=20, kept=5):
+    name, steps, episodes, worth = TUNING[baseline]
     recipe, rng = resolve(name, interface=baseline), np.random.default_rng(100)
     task = recipe.build_task()
     task = replace(task, crafts=task.crafts.for_training()) if name == "cover" else task  # whose episodes are long
@@ -60,7 +62,7 @@ def tune(name, generations=30, candidates=20, kept=5):
         ended, values = fly(task, tuned, reset(task, keys), keys, steps, lambda step: (step.ended, worth(step.metrics)))
         return values[ended.at[-1].set(True).argmax(0), np.arange(len(keys))].reshape(-1, episodes).mean(1)
 
-    mean, spread = policy.tuning, np.full(policy.tuning.shape, 0.3)
+    mean, spread = policy.tuning, np.full(policy.tuning.shape, float(spread))
     for _ in range(int(generations)):
         keys = rng.integers(2**32, size=(episodes, 2), dtype=np.uint32)
         tunings = np.float32(rng.normal(mean, spread, (candidates, len(mean))))

@@ -20,8 +20,9 @@ from alula.pilots.commanding import Attitude, Rates, Velocity
 from alula.pilots.direct import Direct
 from alula.pilots.mission.covering import Coverer, Lloyd
 from alula.pilots.mission.dispatch import Dispatch
-from alula.pilots.mission.following import Consensus, Follower
+from alula.pilots.mission.following import Consensus
 from alula.pilots.mission.orca import Orca
+from alula.pilots.mission.relaying import Follower, Relay
 from alula.pilots.mission.swarmer import Swarmer
 from alula.pilots.mission.tagging import Tagger
 from alula.pilots.motors import Motors
@@ -100,6 +101,7 @@ INTERFACES: dict[str, type[Interface]] = {
     "tagger": Tagger,
     "orca": Orca,
     "follower": Follower,
+    "relay": Relay,
     "consensus": Consensus,
     "coverer": Coverer,
     "lloyd": Lloyd,

@@ -40,19 +40,19 @@ class Network(NamedTuple):
 
 
 class Gains(NamedTuple):
-    """As `python -m benchmarks.swarms --tune cover` found them. Lengths are in reaches, and speeds in speed limits."""
+    """As `python -m benchmarks.swarms --tune lloyd` found them. Lengths are in reaches, and speeds in speed limits."""
 
-    closing: Scalar = 5.06  # speed for each length from the centroid
-    height: Scalar = 0.302
-    falloff: Scalar = 1.41  # the length over which a user's weight falls
-    foreign: Scalar = 0.0026  # the weight of an unserved user in another's cell
-    lead: Scalar = 2.88  # s by which users are led
-    spare: Scalar = 2.83  # dB, under which a link pulls
-    tether: Scalar = 0.494  # speed for each dB, toward the next node on the way to the base
-    help: Scalar = 0.45  # the same, toward a vehicle whose next node this is
-    shunning: Scalar = 1.23  # speed away from the jammer
-    wary: Scalar = 0.969  # the length over which that falls
-    apart: Scalar = 0.147  # the length over which vehicles repel each other
+    closing: Scalar = 5.56  # speed for each length from the centroid
+    height: Scalar = 0.3
+    falloff: Scalar = 1.91  # the length over which a user's weight falls
+    foreign: Scalar = 0.00563  # the weight of an unserved user in another's cell
+    lead: Scalar = 2.11  # s by which users are led
+    spare: Scalar = 2.16  # dB, under which a link pulls
+    tether: Scalar = 0.631  # speed for each dB, toward the next node on the way to the base
+    help: Scalar = 0.652  # the same, toward a vehicle whose next node this is
+    shunning: Scalar = 1.74  # speed away from the jammer
+    wary: Scalar = 0.884  # the length over which that falls
+    apart: Scalar = 0.216  # the length over which vehicles repel each other
 
 
 class CoveringSettings(TeammateSettings):
@@ -119,7 +119,7 @@ class Coverer(Lloyd):
 
     settings: ClassVar[type[Settings]] = CovererSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
-        "apg": {"updates": 1500, "horizon": 40, "worlds": 16, "learning_rate": 3e-3}
+        "apg": {"updates": 1000, "horizon": 40, "worlds": 16, "learning_rate": 3e-3}
     }
 
     def features(self, situation: Situation[Network]) -> Features:
@@ -142,7 +142,7 @@ class Coverer(Lloyd):
         crowd = [others.heard, *place(situation.offsets), 4 * situation.offsets.z * scale, *link(network.margins)]
         crowd += [*link(network.routes), *seen(others.velocity * (1 / speed))]
         crowd += [place(situation.offsets + position - network.base)[-1]]
-        crowd += [*(() if others.message is None else others.message)]
+        crowd += self.messages_heard(others)
         served = [users.there, *place(users.position - position), *seen(users.velocity * (3 / speed))]
         served += [*link(users.margin), *link(users.served), jnp.where(self.claims(situation), 1.0, 0.0)]
         return Features(own, [crowd, served])

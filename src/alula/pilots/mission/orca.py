@@ -17,21 +17,21 @@ SWEEPS = 6  # over all the half-spaces
 
 
 class Gains(NamedTuple):
-    """As `python -m benchmarks.swarms --tune swarm` found them."""
+    """As `python -m benchmarks.swarms --tune orca` found them."""
 
-    position: Scalar = 0.501  # as in `Homing`
-    brake: Scalar = 3.84
-    horizon: Scalar = 1.86  # s, for neighbours
-    foresight: Scalar = 0.904  # s, for trunks, floor and ceiling
-    escape: Scalar = 0.322  # s in which to get out of a margin
-    margin: Scalar = 0.703  # radii, from neighbours
-    berth: Scalar = 0.487  # radii, from the scenery
-    staleness: Scalar = 0.245  # m/s: more margin for an old packet
-    share: Scalar = 1.04  # of the avoiding
-    lead: Scalar = 0.278  # s of acceleration that count as velocity already
-    swerve: Scalar = 0.111  # to the right, as it is held up: this breaks deadlocks
-    overdrive: Scalar = 1.06  # how much harder than needed it asks for a change of velocity
-    firmness: Scalar = 3.68  # speed limits: the most by which one half-space may move the velocity
+    position: Scalar = 0.431  # as in `Homing`
+    brake: Scalar = 3.05
+    horizon: Scalar = 1.87  # s, for neighbours
+    foresight: Scalar = 0.832  # s, for trunks, floor and ceiling
+    escape: Scalar = 0.315  # s in which to get out of a margin
+    margin: Scalar = 0.697  # radii, from neighbours
+    berth: Scalar = 0.474  # radii, from the scenery
+    staleness: Scalar = 0.275  # m/s: more margin for an old packet
+    share: Scalar = 1.06  # of the avoiding
+    lead: Scalar = 0.248  # s of acceleration that count as velocity already
+    swerve: Scalar = 0.136  # to the right, as it is held up: this breaks deadlocks
+    overdrive: Scalar = 1.11  # how much harder than needed it asks for a change of velocity
+    firmness: Scalar = 4.19  # speed limits: the most by which one half-space may move the velocity
 
 
 class HalfSpaces(NamedTuple):

@@ -51,7 +51,7 @@ class Swarmer(Orca):
         own += [*seen(situation.holding.acceleration) * 0.25]
         neighbours = [*thing(others.heard, situation.offsets, radius + others.radius, crowd), 3 * others.age]
         neighbours += [*seen(others.velocity) * (1 / speed), *seen(others.acceleration) * 0.25]
-        neighbours += [*(() if others.message is None else others.message)]
+        neighbours += self.messages_heard(others)
         standing = jnp.where(errand.trunk_radius > 0, 1.0, 0.0)
         trunks = thing(standing, errand.trunks_from(position), radius + errand.trunk_radius, wood)
         return Features(own, [neighbours, trunks])

@@ -92,6 +92,7 @@ class Teammate(Guidance[Briefing[Mission], Dispatch]):
 
     settings: ClassVar[type[Settings]] = TeammateSettings
     untuned: ClassVar[Any] = ()  # a named tuple of positive gains, which a policy's tuning scales
+    relayed: ClassVar[int] = 0  # numbers that `say` puts before the network's message
 
     loop: VelocityLoop
     gains: Any
@@ -125,6 +126,14 @@ class Teammate(Guidance[Briefing[Mission], Dispatch]):
         """What it broadcasts, given its network's message."""
         return message
 
+    def messages_heard(self, neighbours: Neighbours) -> list[Array]:
+        """Each number that the neighbours' networks have sent."""
+        return [] if neighbours.message is None else [*neighbours.message[self.relayed :]]
+
+    @property
+    def said(self) -> int:
+        return self.relayed + self.messages
+
     @property
     def continuous(self) -> int:
         """How many of its network's outputs are: the wish, unless that is a choice, and the message."""
@@ -153,7 +162,7 @@ class Teammate(Guidance[Briefing[Mission], Dispatch]):
 
     def blank(self) -> Briefing[Mission]:
         each = jnp.zeros(self.neighbours)
-        vectors, message = Vec(each, each, each), jnp.zeros((self.messages, self.neighbours)) if self.messages else None
+        vectors, message = Vec(each, each, each), jnp.zeros((self.said, self.neighbours)) if self.said else None
         return Briefing(
             1.0, 1.0, Neighbours(each, each, vectors, vectors, vectors, each, message), self.blank_mission()
         )
@@ -175,10 +184,10 @@ class Teammate(Guidance[Briefing[Mission], Dispatch]):
         velocity = self.steer(situation, self._wish(action)).limit(situation.briefing.speed)
         holding, order = self.loop.order(situation.holding, velocity)
         message = self.say(situation, action[self.continuous - self.messages : self.continuous])
-        return holding, Dispatch(order, holding.acceleration, message if self.messages else None)
+        return holding, Dispatch(order, holding.acceleration, message if self.said else None)
 
     def coast(self, holding: Holding) -> tuple[Holding, Dispatch]:
-        message = jnp.zeros(self.messages) if self.messages else None
+        message = jnp.zeros(self.said) if self.said else None
         return holding._replace(engaged=0.0), Dispatch(Leaning(), ZERO, message)
 
     def _wish(self, action: Array) -> Vec:

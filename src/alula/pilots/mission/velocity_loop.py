@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -31,6 +31,7 @@ class Holding(NamedTuple):
     disturbance: Vec = ZERO  # m/s²: wind, downwash and a wrong mass
     acceleration: Vec = ZERO  # as last wanted
     engaged: Scalar = 0.0
+    recalled: Any = ()  # whatever the pilot above the loop keeps
 
 
 class VelocityLoop(NamedTuple):

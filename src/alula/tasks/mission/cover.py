@@ -87,7 +87,7 @@ class Cover(Team[Ground, Tally]):
 
     settings: ClassVar[type[Settings]] = CoverSettings
     flown_by = Lloyd
-    usual: ClassVar[dict[str, Any]] = {"interface": "coverer", "airframe": "x500", "check": {"success": 0.4}}
+    usual: ClassVar[dict[str, Any]] = {"interface": "coverer", "airframe": "x500", "check": {"success": 0.5}}
     success: ClassVar[str] = "users were served at a time"
 
     links: Links
@@ -142,12 +142,12 @@ class Cover(Team[Ground, Tally]):
         rewards = {
             "served": nearly_served(1.0).mean(),
             "within_reach": nearly_served(5.0).mean(),
-            "crowding": -0.1 * crowding(after, 6 * self.crafts.radii.max()),
+            "crowding": -0.3 * crowding(after, 12 * self.crafts.radii.max()),
         }
         metrics = {
             "success": tally.served / after.steps,
             "connected": tally.connected / after.steps,
-            "collided": 1 - after.flying.mean(),
+            "collided": (~after.flying).mean(),
         }
         return tally, Outcome(rewards, False, self.time(after) >= self.seconds, metrics)
 

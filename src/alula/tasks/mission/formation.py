@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -18,7 +19,8 @@ from alula.core.settings import Positive, Settings
 from alula.core.spatial import ZERO, Scalar, Vec, at_least, clip, select
 from alula.core.task import Outcome, World
 from alula.core.trig import sincos
-from alula.pilots.mission.following import Consensus, Course, Stations
+from alula.pilots.mission.following import PREVIEW, Consensus, Course, Following, Stations
+from alula.pilots.mission.relaying import Relay
 from alula.sensors.estimate import Estimate
 from alula.tasks.guided import Rival
 from alula.tasks.mission.crafts import widest
@@ -74,14 +76,14 @@ class Formation(Team[Plan, Tally]):
     """Goal: each vehicle keeps its station, through two changes of shape.
 
     Observation: its own and its neighbours' stations, what they broadcast, and the leader if that is in range.
-    Action: a change to the acceleration that consensus asks for, and a message.
+    Action: a change to the acceleration that the relay asks for.
     Reward: less for the distance from its station, and for coming close to another.
     Start: hovering near the stations of one of four shapes.
     End: when the third shape has been held.
     """
 
     settings: ClassVar[type[Settings]] = FormationSettings
-    flown_by = Consensus
+    flown_by = Following
     usual: ClassVar[dict[str, Any]] = {"interface": "follower", "check": {"success": 0.95}}
     success: ClassVar[str] = "vehicles kept station"
 
@@ -107,15 +109,15 @@ class Formation(Team[Plan, Tally]):
     def brief(self, world: Formed, estimates: Estimate, senders: Array, noise: Array) -> Stations:
         (_, key, plan), state, count = world.episode, world.state, self.crafts.count
         heard, age = self.radio.last_heard(key, state.steps, count, jnp.arange(count))
-        leader = _course(lambda time: self._leader(plan, time), self.time(state) - age * self.crafts.dt)
+        leader = _course(partial(self._leader, plan), self.time(state) - age * self.crafts.dt)
         heard &= (leader.position - self.bodies(state).position).norm() < self.radio.range
-        own = _course(lambda time: self._stations(plan, time), self.time(state))
+        own, soon = (_course(partial(self._stations, plan), self.time(state) + lead) for lead in (0.0, PREVIEW))
         known = select(heard, (1.0, age * self.crafts.dt, leader), (0.0, 0.0, Course(ZERO, ZERO, ZERO)))
-        return Stations(own, pick(own, senders), *known)
+        return Stations(own, soon.acceleration, pick(own, senders), *known)
 
     def judge(self, world: Formed, after: State[Tally], action: Array, noise: Array) -> tuple[Tally, Outcome]:
         time, flying = self.time(after), after.flying
-        error = (self._places(world.episode.course, time) - self.bodies(after).position).norm(0.01)
+        error = (self._places(world.episode.course, time) - self.bodies(after).position).norm(1e-3)
         tally = Tally(after.progress.error + jnp.where(flying, error, 0.0), after.progress.steps + flying)
         change = after.memory.acceleration - world.state.memory.acceleration
         rewards = {
@@ -125,18 +127,18 @@ class Formation(Team[Plan, Tally]):
         }
         metrics = {
             "success": (flying & (tally.error < self.tolerance * tally.steps)).mean(),
-            "collided": 1 - flying.mean(),
+            "collided": (~flying).mean(),
             "error": tally.error.sum() / at_least(tally.steps.sum(), 1.0),
         }
         return tally, Outcome(rewards, False, time >= 3 * HOLD + 2 * self._change, metrics)
 
     def privileged(self, world: Formed) -> list[Array]:
-        places = _course(lambda time: self._places(world.episode.course, time), self.time(world.state))
+        places = _course(partial(self._places, world.episode.course), self.time(world.state))
         bodies = self.bodies(world.state)
         return [*map(jnp.asarray, (*(places.position - bodies.position), *(places.velocity - bodies.velocity)))]
 
     def rivals(self, airframe: Airframe) -> dict[str, Rival]:
-        return {"consensus": Rival(Consensus.beside(self.interface))}
+        return {"relay": Rival(Relay.beside(self.interface)), "consensus": Rival(Consensus.beside(self.interface))}
 
     def target(self, world: Formed) -> Vec:
         return self._places(world.episode.course, self.time(world.state))
@@ -167,10 +169,10 @@ class Formation(Team[Plan, Tally]):
         shares = clip((time - HOLD - np.array([0, HOLD + self._change])) / self._change, 0.0, 1.0)
         shares = shares**3 * (10 - 15 * shares + 6 * shares**2)
         front, back = plan.shapes[0] + (shares[:, None] * jnp.diff(plan.shapes, axis=0)).sum(0)
-        sine, cosine = sincos(front + (back - front) * np.arange(1, self._ranks) / self._ranks)
+        angles = front + (back - front) * np.arange(self._ranks) / self._ranks
         rank, side = np.divmod(np.arange(self.crafts.count), 2)
-        before = np.float32(np.arange(1, self._ranks) <= rank[:, None])
-        x, y = -1 - (before * cosine).sum(1), (0.5 + (before * sine).sum(1)) * (1 - 2 * side)
+        out, behind = ((jnp.cumsum(part) - part[0])[rank] for part in sincos(angles))
+        x, y = -1 - behind, (0.5 + out) * (1 - 2 * side)
         return Vec(x, y, jnp.zeros_like(x)) * self.spacing
 
 

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from alula.airframes.schema import Airframe
 from alula.core.chance import Dice
+from alula.core.errors import InputError
 from alula.core.settings import NonNegative, Positive, Settings
 from alula.core.spatial import ZERO, Scalar, Vec, at_least, at_most
 from alula.core.task import Outcome, World
@@ -33,6 +34,7 @@ PLOT = 14.0  # the side of a square in which one trunk may stand
 VERGE = 3.5  # from its edge to the trunk's centre, at least
 GIRTHS = (0.7, 1.6)  # a trunk's radius
 CEILING = 8.0
+STRIDE = 5.0  # in a step, at most
 APART = 4.0  # starts, and goals
 
 CANDIDATES = 24  # for each start and goal
@@ -90,6 +92,8 @@ class Swarm(Team[Course, Array]):
     @classmethod
     def own_fields(cls, airframe: Airframe, settings: SwarmSettings) -> dict[str, Any]:
         unit = widest(airframe, settings)
+        if settings.speed > (most := STRIDE * unit * settings.rate):
+            raise InputError(f"task.speed: at this rate, these vehicles see trunks in time only up to {most:.1f} m/s")
         side, trip = settings.spacing * settings.vehicles**0.5, settings.trip * unit
         return {
             "unit": unit,
@@ -138,7 +142,7 @@ class Swarm(Team[Course, Array]):
         }
         metrics = {
             "success": arrived.mean(),
-            "collided": 1 - flying.mean(),
+            "collided": (~flying).mean(),
             "time": jnp.where(arrived, times, 0.0).sum() / arrived.sum(),
             "all_arrived": arrived.all(),
         }

@@ -146,7 +146,7 @@ class Team(Guided[Episode[Course], State[Progress]]):
         builds, motions = crafts.launch(dice, start)
         start, flying = crafts.bodies(motions).position, jnp.ones(crafts.count, bool)
         memory = jax.tree.map(lambda leaf: jnp.full(crafts.count, leaf, float), self.interface.reset())
-        log = self.radio.start(Packet(start, ZERO, ZERO, (0.0,) * self.interface.messages))
+        log = self.radio.start(Packet(start, ZERO, ZERO, (0.0,) * self.interface.said))
         contacts, clearance = crafts.contacts(start, start, flying), self.clearance(course, start, start) - crafts.radii
         state = State(0.0, motions, memory, log, contacts, clearance, flying, progress)
         return World(Episode(builds, draw_key(dice), course), state)
