@@ -118,8 +118,8 @@ def _read(path: Path, trust: bool) -> dict[str, Any]:
         raise InputError(f"{path}: this is an airframe, not a recipe; use: alula train pose --airframe {path}")
     if isinstance(table.get("format"), int) and table["format"] > FORMAT:
         raise InputError(f"{path}: format {table['format']} is newer than this Alula's, {FORMAT}; upgrade Alula")
-    if isinstance(table.get("airframe"), str) and table["airframe"].lower() not in PRESETS:
-        table["airframe"] = path.parent / table["airframe"]
+    if "airframe" in table:
+        table["airframe"] = _beside(path, table["airframe"])
     for kind in CHOICES.keys() & table.keys():
         choice = table[kind] = _named(table[kind])
         if is_source(choice.get("name")):
@@ -130,10 +130,17 @@ def _read(path: Path, trust: bool) -> dict[str, Any]:
                 )
         if kind == "task" and isinstance(choice.get("scenario"), str):
             choice["scenario"] = path.parent / choice["scenario"]
+        if kind == "task" and isinstance(choice.get("mixed"), list):
+            choice["mixed"] = [_beside(path, airframe) for airframe in choice["mixed"]]
         for key in EARLIER_RUNS if kind == "learner" else ():
             if isinstance(choice.get(key), str) and (path.parent / choice[key]).is_dir():
                 choice[key] = str(path.parent / choice[key])
     return table
+
+
+def _beside(path: Path, airframe: Any) -> Any:
+    """An airframe's file starts from the recipe's folder."""
+    return path.parent / airframe if isinstance(airframe, str) and airframe.lower() not in PRESETS else airframe
 
 
 def _named(choice: Any) -> dict[str, Any]:

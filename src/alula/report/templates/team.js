@@ -32,7 +32,7 @@ function drawFrame(track, frame) {
   const now = Math.floor(frame), { links, flying, points } = track.team;
   track.extents ??= track.position.map((_, index) => extent(track, index));
   const reach = Math.max(...track.extents.map(each => each.reach)), size = reach / 30;
-  if (camera.reach === undefined) Object.assign(camera, { reach, distance: 2.9 * reach, azimuth: -1.9, elevation: 0.8 });
+  if (camera.reach === undefined) Object.assign(camera, { reach, distance: 2.5 * reach, azimuth: -1.9, elevation: 0.8 });
   const centre = between(track.extents.map(each => each.centre), frame), project = lens(centre);
   const places = flying[now].map((_, index) => column(track.position, frame, index));
   drawGrid(project, centre, 0, 2 ** Math.ceil(Math.log2(reach / 7)));
@@ -46,15 +46,16 @@ function drawFrame(track, frame) {
   }
   track.target?.[now].forEach((_, index) => drawCross(project, column(track.target, frame, index), size / 2));
   places.forEach((_, index) => drawMember(project, track, frame, index, size));
-  caption(`${flying[now].filter(Boolean).length} of ${places.length} flying`, flying.at(-1).every(Boolean));
+  caption(`${flying[now].filter(Boolean).length} of ${places.length} flying`, flying[now].every(Boolean));
 }
 
 function plotTeam() {
   const track = chosenTrack(), vehicles = track.position[0].map((_, index) => index);
   const paths = vehicles.flatMap(index => [...track.position.map(row => row[index]), [null, null]]);
   plotPlan(track, [{ name: "vehicles", line: { width: 1 }, ...fromAbove(paths) }]);
-  const meanSpeed = rows => rows.reduce((sum, velocity) => sum + Math.hypot(...velocity), 0) / rows.length;
-  plot("speed", "Mean speed, m/s", "s", flownAlike().map(([name, each]) => ({ name, dx: each.dt, y: each.velocity.map(meanSpeed) })));
+  const meanSpeed = (rows, flying) => dot(rows.map(velocity => Math.hypot(...velocity)), flying) / dot(flying, flying);
+  const speeds = each => each.velocity.map((rows, frame) => meanSpeed(rows, each.team.flying[frame]));
+  plot("speed", "Mean speed, m/s", "s", flownAlike().map(([name, each]) => ({ name, dx: each.dt, y: speeds(each) })));
 }
 
 for (const id of ["pilot", "case"]) element(id).addEventListener("change", plotTeam);

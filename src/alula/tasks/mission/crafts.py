@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 import equinox as eqx
@@ -39,7 +40,7 @@ WAKE_SPREAD = 0.1  # of its radius, for each metre
 
 def _loaded(airframes: Any) -> Any:
     airframes = airframes if isinstance(airframes, list | tuple) else [airframes]
-    return [load_airframe(each) if isinstance(each, str) else each for each in airframes]
+    return [load_airframe(each) if isinstance(each, str | Path) else each for each in airframes]
 
 
 class CraftsSettings(CraftSettings):

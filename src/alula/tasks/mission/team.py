@@ -158,9 +158,8 @@ class Team(Guided[Episode[Course], State[Progress]]):
         return estimates, Briefing(self.speeds, self.crafts.radii, neighbours, mission)
 
     def observe(self, world: World[Episode[Course], State[Progress]], noise: Array) -> View:
-        observations, situations = self._aboard(
-            type(self.interface).observe, world.state.memory, *self.sense(world, noise)
-        )
+        inputs = world.state.memory, *self.sense(world, noise)
+        observations, situations = self._aboard(type(self.interface).observe, *inputs)
         seen = jnp.concatenate([observations.T, self._whole_team(world)], axis=1)
         return View({"actor": observations.T, "critic": seen}, situations, alive=world.state.flying)
 
@@ -173,9 +172,8 @@ class Team(Guided[Episode[Course], State[Progress]]):
         memory, (orders, accelerations, message) = self._aboard(type(self.interface).act, context, outputs)
         motions = crafts.fly(episode.builds, state.motions, orders, state.contacts, noise)
         if self.fragile:
-            motions = tuple(
-                map(select, jnp.split(state.flying, np.cumsum(crafts.counts[:-1], dtype=int)), motions, state.motions)
-            )
+            groups = jnp.split(state.flying, np.cumsum(crafts.counts[:-1], dtype=int))
+            motions = tuple(map(select, groups, motions, state.motions))
         start, end = self.bodies(state).position, crafts.bodies(motions).position
         contacts, clearance = crafts.contacts(start, end, state.flying), self.clearance(episode.course, start, end)
         clearance -= crafts.radii
@@ -189,9 +187,8 @@ class Team(Guided[Episode[Course], State[Progress]]):
     def shot(self, world: World[Episode[Course], State[Progress]], noise: Array) -> Shot:
         senders, neighbours = self._listen(world)
         links = jnp.where((neighbours.heard > 0) & world.state.flying, senders, -1).T
-        team = {"links": links, "flying": world.state.flying, "hull": jnp.asarray(self.crafts.hulls)} | self.marks(
-            world
-        )
+        team = {"links": links, "flying": world.state.flying, "hull": jnp.asarray(self.crafts.hulls)}
+        team |= self.marks(world)
         return Shot.of(self.bodies(world.state), self.target(world), self.scenery(world), {}, **team)
 
     def _listen(self, world: World[Episode[Course], State[Progress]]) -> tuple[Array, Any]:
