@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from alula.runs.run import Run, load
     from alula.runs.studying import study
     from alula.runs.training import train
+    from alula.runs.verifying import verify
 
 __all__ = [
     "Actions",
@@ -55,6 +56,7 @@ __all__ = [
     "mission",
     "study",
     "train",
+    "verify",
 ]
 
 # The command line has no use for Gymnasium, which takes as long to import as `--help` takes to answer.
@@ -79,6 +81,7 @@ _HOMES = {
     "mission": "runs.ordering",
     "study": "runs.studying",
     "train": "runs.training",
+    "verify": "runs.verifying",
     **dict.fromkeys(["Actions", "Outcome", "Task", "View", "World"], "core.task"),
 }
 

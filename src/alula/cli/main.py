@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from alula.cli import assessing, exporting, modelling, planning, training
+from alula.cli import assessing, exporting, modelling, planning, training, verifying
 from alula.core.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (training, assessing, exporting, modelling, planning):
+for commands in (training, assessing, exporting, modelling, planning, verifying):
     app.add_typer(commands.app)
 
 

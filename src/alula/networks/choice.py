@@ -20,6 +20,8 @@ class NetworkSettings(Settings):
     """Units in each hidden layer."""
     depth: int = Field(2, ge=1, le=8)
     """Hidden layers, without memory."""
+    relu: bool = False
+    """ReLU units in place of tanh, without memory. Only such a policy can be verified."""
     memory: int = Field(0, ge=0, le=1024)
     """Units of a GRU, which follows one hidden layer; 0 for none."""
     spiking: int = Field(0, ge=0, le=1024)
@@ -36,4 +38,4 @@ class NetworkSettings(Settings):
             return Spiking(inputs, self.spiking, actions.outputs, rng, actions.continuous)
         if self.memory:
             return GRU(inputs, self.width, self.memory, actions.outputs, rng, actions.continuous)
-        return MLP((inputs, *[self.width] * self.depth, actions.outputs), rng, actions.continuous)
+        return MLP((inputs, *[self.width] * self.depth, actions.outputs), rng, actions.continuous, relu=self.relu)

@@ -1,0 +1,76 @@
+"""PSRO's figures: python -m benchmarks.pursuit [--out DIR] [PART...]
+
+Each is of seeds that nothing was tuned on. Runs in DIR are not trained again.
+"""
+
+import argparse
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+
+import alula
+from alula.assess.scores import score
+from alula.runs.exploiting import best_responses
+from alula.runs.resolving import resolve
+from alula.runs.scoring import RESPONSES
+from examples.games import kuhn_exactly
+
+SEEDS = (2027, 2028, 2029)
+# Self-play's updates cost less, as there is no pool to ask, so it has more of them.
+SELF_PLAY = {"opponents": "self", "rounds": 1, "updates": 4000}
+
+
+def trained(out, name, task, seed, settings):
+    """The run, and the seconds of CPU that its updates took after the first."""
+    folder, times = out / name / str(seed), []
+
+    def progress(stage, done):
+        times.extend([time.process_time()] * (stage == "Training"))
+
+    if not (folder / "metrics.json").exists():
+        alula.train(task, seed=seed, settings=settings, out=folder, resume=True, trust=True, progress=progress)
+    return alula.load(folder, trust=True), times[-1] - times[0] if times else np.nan
+
+
+def kuhn(out):
+    print(f"| Value, against {-1 / 18:.4f} | Exact exploitability | CPU, s |")
+    run, seconds = trained(out, "kuhn", Path(__file__).parents[1] / "examples/recipes/kuhn.toml", SEEDS[0], {})
+    print("| {:.4f} | {:.4f} |".format(*kuhn_exactly(run.policy.network)), f"{seconds:.0f} |", flush=True)
+
+
+def pursuit(out):
+    print("| Training, seed | CPU, s | Payoff against the best evader | The best pursuer has | Exploitability |")
+    for name, settings in (("psro", {}), ("self-play", SELF_PLAY)):
+        for seed in SEEDS:
+            run, seconds = trained(out, name, "pursuit", seed, settings)
+            scores = json.loads((run.folder / "metrics.json").read_text())
+            most, least = (scores["baselines"][name]["payoff"] for name in RESPONSES)
+            print(
+                f"| {name}, {seed} | {seconds:.0f} | {least:.3f} | {most:.3f} | {(most - least) / 2:.3f} |", flush=True
+            )
+
+
+def navigation(out):
+    recipe = resolve("pursuit", seed=SEEDS[0])
+    task = recipe.build_task()
+    ((name, law),) = task.baselines().items()
+    least = score(task, best_responses(recipe, task, law)[1], recipe.check, recipe.seed).metrics["payoff"]
+    print(f"Against the best evader, {name} has a payoff of {least:.3f}.")
+
+
+def main():
+    parts = {part.__name__: part for part in (kuhn, pursuit, navigation)}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--out", type=Path, default=Path("runs/pursuit"))
+    options = parser.parse_args()
+    alula.configure()
+    for name in options.parts:
+        print(f"\n## {name}")
+        parts[name](options.out)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Proving or refuting a property of a ReLU network."""
