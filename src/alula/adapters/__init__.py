@@ -2,7 +2,19 @@
 
 GYMNASIUM_IDS = {
     task: f"alula/{task.capitalize()}-v0"
-    for task in ("pose", "reach", "adapt", "fault", "navigate", "governor", "race", "gap", "aerobatics", "land")
+    for task in (
+        "pose",
+        "reach",
+        "adapt",
+        "fault",
+        "navigate",
+        "governor",
+        "race",
+        "gap",
+        "aerobatics",
+        "land",
+        "encounter",
+    )
 }
 
 

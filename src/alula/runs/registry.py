@@ -54,6 +54,7 @@ from alula.tasks.perception.governor import Governor
 from alula.tasks.perception.land import Land
 from alula.tasks.perception.navigate import Navigate
 from alula.tasks.perception.race import Race
+from alula.tasks.traffic.encounter import Encounter
 
 TASKS: dict[str, type[Task]] = {
     "pose": Pose,
@@ -71,6 +72,7 @@ TASKS: dict[str, type[Task]] = {
     "pursuit": Pursuit,
     "formation": Formation,
     "cover": Cover,
+    "encounter": Encounter,
 }
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {

@@ -190,8 +190,8 @@ def _learner_defaults(table: Mapping[str, Any], chosen: Mapping[str, tuple[Any, 
         return next((defaults[pair] for pair in pairs if issubclass(learner, LEARNERS[pair[1]])), {})
 
     defaults = learner.defaults.model_dump(exclude_none=True) | tuned(LEARNER_DEFAULTS)
-    if issubclass(interface, Guidance):
-        defaults |= next((own for name, own in interface.training.items() if issubclass(learner, LEARNERS[name])), {})
+    training = interface.training if issubclass(interface, Guidance) else chosen["task"][0].usual.get("training", {})
+    defaults |= next((own for name, own in training.items() if issubclass(learner, LEARNERS[name])), {})
     if jax.default_backend() == "gpu":
         defaults |= learner.on_gpu | tuned(GPU_DEFAULTS)
     rate = _named(table["task"]).get("rate")
@@ -240,6 +240,7 @@ def _parse(
             table["airframe"] = load_airframe(str(airframe)).model_dump(mode="json", exclude_none=True)
     else:
         types |= {"network": NetworkSettings, "check": ScoreSettings}
+        table["network"] = usual.get("network", {}) | table.get("network", {})
     if scenario or (isinstance(scenario := table["task"].get("scenario"), Path)):
         table["task"]["scenario"] = read_scenario(chosen["task"][0], types["task"], Path(scenario))
     for key, value in settings.items():
