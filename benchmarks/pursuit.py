@@ -17,9 +17,9 @@ from alula.runs.resolving import resolve
 from alula.runs.scoring import RESPONSES
 from examples.games import kuhn_exactly
 
-SEEDS = (2027, 2028, 2029)
+SEEDS = (2027, 0)
 # Self-play's updates cost less, as there is no pool to ask, so it has more of them.
-SELF_PLAY = {"opponents": "self", "rounds": 1, "updates": 4000}
+SELF_PLAY = {"opponents": "self", "rounds": 1, "updates": 6000}
 
 
 def trained(out, name, task, seed, settings):
@@ -41,15 +41,14 @@ def kuhn(out):
 
 
 def pursuit(out):
-    print("| Training, seed | CPU, s | Payoff against the best evader | The best pursuer has | Exploitability |")
+    print("| Training, seed | CPU, s | Payoff | Against the best evader | Of the best pursuer | Exploitability |")
     for name, settings in (("psro", {}), ("self-play", SELF_PLAY)):
         for seed in SEEDS:
             run, seconds = trained(out, name, "pursuit", seed, settings)
             scores = json.loads((run.folder / "metrics.json").read_text())
-            most, least = (scores["baselines"][name]["payoff"] for name in RESPONSES)
-            print(
-                f"| {name}, {seed} | {seconds:.0f} | {least:.3f} | {most:.3f} | {(most - least) / 2:.3f} |", flush=True
-            )
+            most, least = (scores["baselines"][response]["payoff"] for response in RESPONSES)
+            figures = scores["policy"]["payoff"], least, most, scores["bounds"]["exploitability"]
+            print(f"| {name}, {seed} | {seconds:.0f} |", *(f"{figure:.3f} |" for figure in figures), flush=True)
 
 
 def navigation(out):

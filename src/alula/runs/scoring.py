@@ -39,8 +39,8 @@ def scores(
     baselines = baselines or {"untrained": Entrant(task, recipe.build_policy(task))}
     results = score_each(recipe, {"policy": Entrant(task, policy)} | baselines, progress)
     if RESPONSES[0] in results:
-        most, least = (results[name].metrics["payoff"] for name in RESPONSES)
-        bounds["exploitability"] = (most - least) / 2
+        own, most, least = (results[name].metrics["payoff"] for name in ("policy", *RESPONSES))
+        bounds["exploitability"] = (max(most, own) - min(least, own)) / 2
     return Scores(recipe.task.label, recipe.seed, recipe.check, results.pop("policy"), results, bounds, counted)
 
 

@@ -105,10 +105,9 @@ def _nearest(situation: Situation[Role], among: Array) -> Other:
 class Patrol(eqx.Module):
     """In place of a pursuer's network: it waits at a post that its coin picks, and then leaves the chase to the law."""
 
-    post: Scalar = 0.2  # along the field, as a share of the way from its centre to home
-    spread: Scalar = 0.5  # the same across it, to either side
-    lead: Scalar = 0.0  # a wish toward home, in the chase
+    post: Scalar = -0.3  # along the field, as a share of the way from its centre to home
+    spread: Scalar = 0.8  # the same across it, to either side
 
     def __call__(self, seen: Array) -> Array:
         along, across = self.post - seen[ALONG], self.spread * (2 * seen[COIN] - 1) - seen[ACROSS]
-        return jnp.where(seen[SIGHTED] > 0, jnp.array([self.lead, 0, 0]), jnp.tanh(2 * jnp.array([along, across, 0])))
+        return jnp.where(seen[SIGHTED] > 0, 0.0, jnp.tanh(2 * jnp.array([along, across, 0])))
