@@ -19,7 +19,7 @@ from examples.games import kuhn_exactly
 
 SEEDS = (2027, 0)
 # Self-play's updates cost less, as there is no pool to ask, so it has more of them.
-SELF_PLAY = {"opponents": "self", "rounds": 1, "updates": 6000}
+SELF_PLAY = {"opponents": "self", "rounds": 1, "updates": 6000, "learning_rate": 2e-3}
 
 
 def trained(out, name, task, seed, settings):

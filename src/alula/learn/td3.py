@@ -26,6 +26,10 @@ class Td3Settings(ReplaySettings):
     """That of the noise on a target's action."""
     delay: int = Field(2, ge=1, le=100)
     """The critics' gradient steps for each of the policy's."""
+    policy_rate: float = Field(1.0, gt=0, le=10)
+    """The policy's learning rate, over the critics'."""
+    restraint: float = Field(0.0, ge=0)
+    """The cost of an action's mean square, in units of value. It keeps a young critic from driving it to a limit."""
     ddpg: bool = False
     """One critic, with no smoothing and no delay."""
 
@@ -62,10 +66,12 @@ class Td3(ActorCritic):
 
         def loss(network: Any) -> Array:
             actions = outputs_for(replace(policy, network=network), batch.now.observation)
-            return -values(critics.online[:1], batch.now, actions).mean()
+            return settings.restraint * (actions**2).mean() - values(critics.online[:1], batch.now, actions).mean()
 
         def climb(network: Any, moments: Any) -> tuple[Any, Any]:
-            return ADAM.descend(network, jax.grad(loss)(network), moments, settings.rate(progress))
+            return ADAM.descend(
+                network, jax.grad(loss)(network), moments, settings.policy_rate * settings.rate(progress)
+            )
 
         due = batch.number % (1 if settings.ddpg else settings.delay) == 0
         network, moments = lax.cond(due, climb, lambda *same: same, policy.network, moments)

@@ -158,7 +158,7 @@ class EndToEnd(Steering):
     """A convolutional network over the depths, without the floor and the ceiling, which would drown out all else."""
 
     settings: ClassVar[type[Settings]] = EndToEndSettings
-    training: ClassVar[dict[str, dict[str, Any]]] = {"apg": APG | {"updates": 500, "learning_rate": 1.5e-3}}
+    training: ClassVar[dict[str, dict[str, Any]]] = {"apg": APG | {"updates": 3000, "learning_rate": 1.5e-3}}
 
     memory: int = eqx.field(static=True)
 
