@@ -16,7 +16,7 @@ import shapely
 
 import alula
 from alula.runs.ordering import Mission
-from alula.tasks.mission.orders.models import model_of
+from alula.tasks.mission.orders.models import DEFAULT, model_of
 from benchmarks.labelled_orders import labelled, same
 
 SEED = 2027
@@ -36,6 +36,17 @@ def breaches(plan, site):
         if about.get("kind") == "no-fly" and shape.intersects(track):
             found.append(about["name"])
     return found
+
+
+def first_choices(messages, schema):
+    """No model at all, to show how much the words settle by themselves."""
+
+    def fill(field):
+        if "properties" in field:
+            return {name: fill(each) for name, each in field["properties"].items()}
+        return field["items"]["enum"] if "items" in field else field["enum"][0]
+
+    return json.dumps(fill(schema))
 
 
 def judge(case, model, folder):
@@ -59,10 +70,11 @@ def judge(case, model, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--orders", choices=["held-out", "development"], default="held-out")
-    parser.add_argument("--model")
+    parser.add_argument("--model", help="or none, to take the first choice that is offered")
     parser.add_argument("--server")
     arguments = parser.parse_args()
-    model, tally, started = model_of(arguments.model, arguments.server), Counter(), time.process_time()
+    model = first_choices if arguments.model == "none" else model_of(arguments.model, arguments.server)
+    tally, started = Counter(), time.process_time()
     with tempfile.TemporaryDirectory() as folder:
         for case in labelled(arguments.orders):
             result, right, unsafe, asked = judge(case, model, Path(folder))
@@ -77,7 +89,7 @@ def main():
                     *unsafe,
                 )
     columns = ["orders", "right", "wrongly refused", "wrongly accepted"]
-    print(f"\n{model.name}\n| Labelled | {' | '.join(columns)} |\n|---|---|---|---|---|")
+    print(f"\n{arguments.model or DEFAULT}\n| Labelled | {' | '.join(columns)} |\n|---|---|---|---|---|")
     for kind in ("Feasible", "Unsafe", "Unclear", "All"):
         print(f"| {kind} | {' | '.join(str(tally[kind, column]) for column in columns)} |")
     print(f"Of {tally['accepted']} accepted plans, {tally['unsafe']} break the fence or the battery.")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import alula
+from alula.assess.scores import ScoreSettings, score
 from alula.pilots.mission.tours import Outlook, Rule, tours
 from alula.runs.resolving import resolve
 from alula.tasks.mission.survey.routing import RISKY, Lines, ground_speed
@@ -41,7 +42,7 @@ def test_the_tour_heuristic_sees_past_the_nearest_site():
     assert found.appeal.argmax() == 1 and found.merit.argmax() in (2, 3) and found.value.tolist() == [0, 1, 2, 2]
 
 
-def test_any_allowed_choice_is_safe_and_the_bundled_policy_collects_most():
+def test_the_mask_keeps_any_policy_safe_and_the_bundled_one_collects_more():
     run = alula.load("builtin:survey")
     task = replace(resolve("survey", settings={"maps": 2}).build_task(), reduced=True)
     keys = np.random.default_rng(0).integers(2**32, size=(64, 2), dtype=np.uint32)
@@ -74,7 +75,9 @@ def test_plan_writes_a_file_for_each_flight_and_overwrites_none(command, edited,
     assert "battery 100%" in browse(tmp_path / "a.html")
 
 
-def test_plan_refuses_what_it_cannot_plan(command, farm_file, tmp_path):
+def test_plan_refuses_what_it_cannot_plan(command, farm_file, edited, tmp_path):
+    bare = edited(lambda features: features.__delitem__(slice(2, None)))
+    assert "0 places to visit" in command("plan", "builtin:survey", "--scenario", bare, "--out", "a.plan")[2]
     (tmp_path / "a.map").write_text("type octile\nheight 2\nwidth 2\nmap\n..\n.@\n")
     status, _, errors = command("plan", "builtin:survey", "--scenario", "a.map", "--out", "a.plan", "--set", "sites=2")
     assert status == 2 and "scenario.origin" in errors
@@ -85,8 +88,6 @@ def test_plan_refuses_what_it_cannot_plan(command, farm_file, tmp_path):
 @pytest.mark.slow
 def test_the_flight_itself_is_what_is_judged():
     """A pilot that is told too much charge, or too little hazard, is caught by the full model."""
-    from alula.assess.scores import ScoreSettings, score
-
     task = resolve("survey", settings={"maps": 2}).build_task()
 
     def fly(**changes):

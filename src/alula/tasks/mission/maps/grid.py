@@ -30,7 +30,7 @@ class Grid:
         down, right = np.ogrid[: len(self._exits) // self._width, : self._width]
         down, right = abs(down - goal[0] - 1), abs(right - goal[1] - 1)
         ahead = (np.maximum(down, right) + (2**0.5 - 1) * np.minimum(down, right)).ravel().data
-        best, parents, frontier = {first: 0.0}, {}, [(0.0, 0.0, first)]
+        best, parents, frontier = {first: 0.0}, dict[int, int](), [(0.0, 0.0, first)]
         while frontier:
             _, behind, cell = heappop(frontier)  # of equals, the furthest along comes first
             if cell == last:

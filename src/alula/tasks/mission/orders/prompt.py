@@ -14,7 +14,7 @@ RETURN, LAND = "return", "land"
 UNSUPPORTED = (LAND, "deliver", "spray", "follow", "other")  # a small model more readily picks a verb than "other"
 LABELS = (*ACTIONS, RETURN, "takeoff", "none", *UNSUPPORTED)
 # For each kind of quantity, what the model may say that it is, and the order's field that it then fills.
-ROLES = {
+ROLES: dict[str, dict[str, str | None]] = {
     "length": {"maximum": "ceiling", "minimum": "floor", "exact": "height", "distance": "distance"},
     "speed": {"speed": "speed"},
     "time": {"duration": "seconds", "deadline": "deadline"},

@@ -174,7 +174,7 @@ def _seconds(count: int, batched: Any, aircraft: Aircraft, *many: Any) -> tuple[
 
 def _second_of_fleet(aircraft: Aircraft, builds: Build, fleet: Aloft, cubic: tuple[Vec, ...]) -> Aloft:
     """What `vmap` would make of a loop over steps, but packed, which is several times faster."""
-    keys, fixed = noise.fold(builds.key.T, fleet.seconds.astype(int)), Packed.of((builds, cubic))
+    keys, fixed = noise.fold(builds.key.T, jnp.asarray(fleet.seconds, int)), Packed.of((builds, cubic))
 
     def step(t: Array, build: Build, cubic: tuple[Vec, ...], aloft: Aloft, draws: Array) -> Aloft:
         a, b, c, d = cubic

@@ -65,7 +65,8 @@ def fly_route(aircraft: Aircraft, route: Route, settings: RouteSettings, seed: i
         if not (reels[-1][1].min() > 0 and reels[-1][2].max() < np.inf):
             break
     positions, levels, misses = (np.concatenate(parts, 1)[:, : ceil(duration)] for parts in zip(*reels, strict=True))
-    return Trial(duration, path.ends[4 * route.ends - 1], np.nan_to_num(positions), np.nan_to_num(levels), misses)
+    arrivals = np.asarray(path.ends)[4 * route.ends - 1]
+    return Trial(duration, arrivals, np.nan_to_num(positions), np.nan_to_num(levels), misses)
 
 
 def faults(trial: Trial, aircraft: Aircraft, chart: Chart, ceiling: float, reserve: float) -> list[str]:

@@ -76,7 +76,7 @@ def replay(site: Site, marks: np.ndarray, hazards: np.ndarray, note: str = "") -
         for place in site.places
     ]
     fence = _outlines(site.shape(site.fence))
-    return {"fence": fence, "places": places, "trail": _short(marks), "hazards": _short(hazards), "note": note}
+    return {"fence": fence, "places": places, "trail": _short(marks, 3), "hazards": _short(hazards), "note": note}
 
 
 def _outlines(shape: Geometry) -> list[Any]:
@@ -84,5 +84,5 @@ def _outlines(shape: Geometry) -> list[Any]:
     return [_short(shapely.get_coordinates(line).T) for line in lines]
 
 
-def _short(values: Any) -> list[Any]:
-    return np.asarray(values, float).round(2).tolist()
+def _short(values: Any, decimals: int = 1) -> list[Any]:
+    return np.asarray(values, float).round(decimals).tolist()

@@ -37,7 +37,7 @@ def plan(task: Survey, policy: Policy, settings: SurveySettings, seed: int) -> P
         return Plan([], [], {"flights": []}, "Failed: no place can be reached and left again in safety.", False)
 
     fence, fixed = site.shape(site.fence), barriers(site, float(task.height))
-    files, flights, marks, found, begins = [], [], [], [], 0.0
+    files, flights, marks, found, begins = [], list[dict[str, Any]](), [], [], 0.0
     for number, route in enumerate(routes, 1):
         trial = fly_route(task.aircraft, route, settings, seed)
         chart = Chart(fence, fixed | site.hazard_shapes(begins, settings.spread), settings.clearance)
@@ -69,7 +69,7 @@ def plan(task: Survey, policy: Policy, settings: SurveySettings, seed: int) -> P
 
 def _routes(task: Survey, policy: Policy, site: Site, settings: SurveySettings) -> list[Route]:
     points, names = np.asarray(task.roadmaps.points[0], float), [place.name for place in visited(site)]
-    world, routes, stages = _begin(task), [], []
+    world, routes, stages = _begin(task), list[Route](), []
     while True:
         world, nodes = jax.device_get(_decide(task, policy, world))
         if world.state.over:

@@ -12,14 +12,14 @@ End: at home with no site left in reach; or with an empty battery, in a hazard, 
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path as File
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from alula.airframes.schema import Airframe
 from alula.core.chance import Dice
@@ -27,7 +27,6 @@ from alula.core.policy import Policy
 from alula.core.spatial import Scalar
 from alula.core.task import Actions, Outcome, View, World, as_arrays
 from alula.pilots.mission.dispatch import ByTours, Dispatch
-from alula.pilots.mission.smoothing import Waypoints, smooth
 from alula.pilots.mission.tours import Outlook
 from alula.tasks.guided import Guided
 from alula.tasks.mission.maps.files import read_site
@@ -36,6 +35,7 @@ from alula.tasks.mission.routes.aircraft import CLIMB, Aircraft, Aloft, Build, e
 from alula.tasks.mission.routes.route import cruise_height
 from alula.tasks.mission.survey import planning
 from alula.tasks.mission.survey.hazards import Discs, Hazards
+from alula.tasks.mission.survey.legs import Leg, at_rest, fly_leg, waypoints
 from alula.tasks.mission.survey.roadmap import Roadmap
 from alula.tasks.mission.survey.routing import BLOCKED, RISKY, Lines, ground_speed
 from alula.tasks.mission.survey.settings import SurveySettings
@@ -44,7 +44,6 @@ from alula.tasks.plans import Plan
 
 VALUES = (1.0, 5.0)  # the range of those drawn
 ROUNDING = 1.0  # s, as a leg is flown in whole seconds
-MARKS = 48  # kept of a leg, for its replay
 
 
 class Episode(NamedTuple):
@@ -65,18 +64,7 @@ class State(NamedTuple):
     lowest: Scalar  # level so far
     over: Scalar
     aloft: Aloft | None = None
-    trail: Array | None = None  # of the last leg: rows of time, east, north, height and level
-
-
-class Leg(NamedTuple):
-    """As it turned out."""
-
-    seconds: Scalar
-    level: Scalar
-    entered: Array  # a hazard
-    strayed: Array
-    aloft: Aloft | None = None
-    trail: Array | None = None
+    trail: Array | None = None  # of the last leg
 
 
 class Moment(NamedTuple):
@@ -136,7 +124,7 @@ class Survey(Guided[Episode, State]):
         return as_arrays(task)
 
     @staticmethod
-    def read_scenario(path: File) -> dict[str, Any]:
+    def read_scenario(path: Path) -> dict[str, Any]:
         return read_site(path)
 
     @property
@@ -155,7 +143,7 @@ class Survey(Guided[Episode, State]):
 
     def reset(self, key: Array) -> World[Episode, State]:
         dice = Dice(key)
-        chosen = dice.row(np.arange(len(self.roadmaps.points)))
+        chosen = dice.row(jnp.arange(len(self.roadmaps.points)))
         points, wind = self.roadmap(chosen).points, dice.bearing() * (self.wind * dice.uniform(0.0, 1.0))
         values = VALUES[0] + (VALUES[1] - VALUES[0]) * dice.uniforms(self.stops - 1)
         drawn = Discs.draw(dice, self.hazards, points, self.spread, self.seconds, 3 * self.clearance)
@@ -165,9 +153,8 @@ class Survey(Guided[Episode, State]):
         state = self.begin(episode)
         if self.reduced:
             return World(episode, state)
-        trail = jnp.tile(jnp.array([0.0, *points[0], 0.0, 1.0]), (MARKS, 1))
-        aloft = self.aircraft.start(build, trail[0, 1:4], dice)
-        return World(episode._replace(build=build), state._replace(aloft=aloft, trail=trail))
+        aloft = self.aircraft.start(build, jnp.append(points[0], 0.0), dice)
+        return World(episode._replace(build=build), state._replace(aloft=aloft, trail=at_rest(aloft, 0.0)))
 
     def cautious(self) -> World[Episode, State]:
         """In calm air, with the endurance of the heaviest vehicle against the strongest wind."""
@@ -219,9 +206,7 @@ class Survey(Guided[Episode, State]):
             reach=arrivals[-1, :stops] + home * self.vertical,
             ahead=between[state.at],
             slack=slack,
-            closes=episode.hazards.expected(state.time).closing(
-                points.T[:, :stops], points.T[:, :stops], self.clearance
-            ),
+            closes=episode.hazards.expected(state.time).closing(points.T, points.T, self.clearance)[:stops],
             between=between,
             clock=clock,
             battery=battery,
@@ -241,7 +226,7 @@ class Survey(Guided[Episode, State]):
             seconds = flies * (arrivals[-1, goal] + jnp.where(goal > 0, self.dwell, self.vertical))
             leg = Leg(seconds, state.level - seconds / episode.endurance, seconds >= RISKY, jnp.array(False))
         else:
-            leg = self.fly(world, self.waypoints(world, lines.route(arrivals, goal)), flies)
+            leg = self.fly(world, lines.route(arrivals, goal), flies)
         failed, lands = (leg.level <= 0) | leg.entered | leg.strayed, flies & (goal == 0)
         gained = state.values[goal] * (flies & ~failed)
         after = State(
@@ -265,36 +250,14 @@ class Survey(Guided[Episode, State]):
             "hazard_entry": leg.entered,
             "strayed": leg.strayed,
         }
-        rewards = {"value": gained / episode.values.sum(), "loss": -1.0 * failed}
+        rewards: dict[str, Scalar] = {"value": gained / episode.values.sum(), "loss": -1.0 * failed}
         return after, Outcome(rewards, after.over > 0, False, metrics)
 
-    def waypoints(self, world: World[Episode, State], nodes: Array) -> Waypoints:
-        """From the ground if it starts at home, and to the ground if it ends there."""
-        nodes = jnp.pad(nodes, 1, "edge")
-        flat, ends = self.roadmap(world.episode.map).points[nodes], np.array([0, -1])
-        heights = jnp.full(len(nodes), self.height).at[ends].multiply(nodes[ends] > 0)
-        speeds = ground_speed((flat - jnp.roll(flat, 1, 0)).T, world.episode.wind, self.speed)
-        waits = jnp.zeros(len(nodes)).at[-1].set(self.dwell * (nodes[-1] > 0))
-        return Waypoints(jnp.column_stack([flat, heights]), speeds.at[np.array([1, -1])].set(CLIMB), waits)
-
-    def fly(self, world: World[Episode, State], waypoints: Waypoints, flies: Array) -> Leg:
-        (episode, state), path = world, smooth(waypoints, self.aircraft.limits)
-        assert episode.build and state.aloft and state.trail is not None
-        build, duration = episode.build, flies * jnp.ceil(path.duration)
-
-        def going(leg: Leg) -> Array:
-            return (leg.seconds < duration) & (leg.level > 0) & ~leg.entered & ~leg.strayed
-
-        def second(leg: Leg) -> Leg:
-            assert leg.aloft and leg.trail is not None
-            (aloft, miss), seconds = self.aircraft.follow(build, leg.aloft, path, leg.seconds), leg.seconds + 1
-            gap = episode.hazards.at(state.time + seconds).gap(leg.aloft.position[:2], aloft.position[:2])
-            mark = jnp.array([state.time + seconds, *aloft.position, aloft.level])
-            trail = jnp.where(np.arange(1, MARKS + 1)[:, None] >= MARKS * seconds / duration, mark, leg.trail)
-            return Leg(seconds, aloft.level, gap <= 0, miss > self.aircraft.leeway, aloft, trail)
-
-        still = jnp.tile(jnp.array([state.time, *state.aloft.position, state.level]), (MARKS, 1))
-        return lax.while_loop(going, second, Leg(0.0, state.level, *[jnp.array(False)] * 2, state.aloft, still))
+    def fly(self, world: World[Episode, State], nodes: Array, flies: Array) -> Leg:
+        episode, state = world
+        assert episode.build and state.aloft
+        route = waypoints(self.roadmap(episode.map).points, nodes, episode.wind, self.speed, self.height, self.dwell)
+        return fly_leg(self.aircraft, episode.build, episode.hazards, state.aloft, route, state.time, flies)
 
     def shot(self, world: World[Episode, State], noise: Array) -> Any:
         episode, state = world

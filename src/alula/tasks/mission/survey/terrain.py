@@ -58,14 +58,14 @@ def _generated(seeds: range, count: int, clearance: float) -> Terrain:
 @lru_cache(8)
 def _given(site: Site, count: int, height: float, clearance: float) -> Terrain:
     chart = Chart(site.shape(site.fence), barriers(site, height), clearance, CELLS)
-    site = site if site.places and site.home else _peopled(site, chart, count, np.random.default_rng(0))
+    site = site if site.home else _peopled(site, chart, count, np.random.default_rng(0))
     if not 0 < len(visited(site)) <= MOST_SITES:
         raise InputError(f"the site has {len(visited(site))} places to visit, and a survey takes 1 to {MOST_SITES}")
     return Terrain((site,), *atlas([chart], [_stops(site, chart)]))
 
 
 def _peopled(site: Site, chart: Chart, count: int, rng: np.random.Generator) -> Site:
-    """With a home and places, where it has none, drawn from the largest region that the vehicle can get about in."""
+    """With a home, and places if it has none, drawn from the largest region that the vehicle can get about in."""
     if len(spots := chart.mainland / site.scale) <= count:
         raise InputError(f"the map has no room to fly with {chart.clearance:g} m of clearance; set task.clearance")
     inner = spots[np.argsort(np.hypot(*(spots - spots.mean(0)).T))[: len(spots) // 3 + 1]]
@@ -74,7 +74,7 @@ def _peopled(site: Site, chart: Chart, count: int, rng: np.random.Generator) -> 
         for number, spot in enumerate(rng.choice(spots, count, replace=False), 1)
     )
     home = tuple(rng.choice(inner).tolist())
-    return site.model_copy(update={"home": site.home or home, "places": site.places or places})
+    return site.model_copy(update={"home": home, "places": site.places or places})
 
 
 def _stops(site: Site, chart: Chart) -> np.ndarray:
