@@ -98,9 +98,10 @@ def tours(outlook: Outlook, rule: Rule) -> Tours:
         begun = moved(start, stop, outlook.reach[stop])._replace(going=outlook.allowed[stop])
         return lax.while_loop(lambda tour: tour.going, carry_on, begun)
 
-    ends, blank = jax.vmap(finish)(moves), jnp.zeros(len(stops))
+    # XLA 0.10.1 aborts on a scatter here, where there are few stops.
+    ends, own = jax.vmap(finish)(moves), (moves == stops[:, None]) & outlook.allowed[:, None]
     left = (outlook.clock - ends.now + 2 * outlook.swap) / unit
-    tried, value, spare = (blank.at[moves].set(each * outlook.allowed[moves]) for each in (1.0, ends.value, left))
+    tried, value, spare = (jnp.where(own, each, 0.0).sum(1) for each in (1.0, ends.value, left))
     merit = value + rule.thrift * spare + rule.trust * first
     merit = jnp.where(tried > 0, merit - jnp.where(tried > 0, merit, -jnp.inf).max(), -jnp.inf)
     return Tours(first, tried, value, spare, merit)
