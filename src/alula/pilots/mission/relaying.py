@@ -102,7 +102,7 @@ class Follower(Relay):
 
     settings: ClassVar[type[Settings]] = FollowerSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
-        "apg": {"updates": 1200, "horizon": 25, "worlds": 16, "learning_rate": 4e-3}
+        "apg": {"updates": 500, "horizon": 20, "worlds": 16, "learning_rate": 4e-3}
     }
 
     def features(self, situation: Situation[Stations]) -> Features:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -45,6 +45,8 @@ class ShortRadio(RadioSettings):
 class FormationSettings(TeamSettings):
     vehicles: int = TeamSettings.field("vehicles", 12)
     speed: float = TeamSettings.field("speed", 6.0)
+    # A point mass lacks the lag that limits the gains, and those learned on it ring.
+    trains_on: Literal["sketch", "full"] = TeamSettings.field("trains_on", "full")
     radio: ShortRadio = ShortRadio()
     spacing: Positive = 1.2
     """Between stations, in m."""
