@@ -23,6 +23,8 @@ SPELLINGS = {
     "quoted commas": "\n".join(
         ",".join(f'"{c.replace(".", ",")}"' for c in row.split(",")) for row in CLEAN.split("\n")
     ),
+    "line breaks in cells": CLEAN.replace("Time (ms)", '"Time\n(ms)"').replace("spun up", '"""up"" at\r\n\n30,7,9"'),
+    "inches": CLEAN.replace("spun up", '5" prop').replace("2000,", '2000,6"'),
     "tabs": CLEAN.replace(",", "\t"),
     "padded": CLEAN.replace(",", " , "),
     "title": "Motor 2, 3 May\nRate,50,Gain,2\n\n" + CLEAN,
@@ -82,6 +84,7 @@ def test_a_map_names_columns_and_units(read, tmp_path):
     [
         ("t\tthrust\n1\t1,234\n2\t2,345\n", {}, "line 2, column 'thrust'.*decimals or thousands"),
         ("t,thrust\n1,2\n\n2,2.5x\n", {}, "line 4, column 'thrust': '2.5x' is not a number"),
+        ('t,thrust,note\n1,2,"a\nb"\n2,2.5x,\n', {}, "line 4, column 'thrust'"),
         ("t;thrust\n0,1;2,5\n0,2;2.5\n", {}, "line 3.*decimal mark"),
         ("t,thrust (furlongs)\n1,2\n", {}, "no unit of force; add --set units.thrust"),
         ("t,thrust,Thrust (N),thrust\n1,2,3,4\n", {}, "columns 2 and 4 could each be thrust"),

@@ -264,6 +264,11 @@ class Airframe(Settings):
         """The rotors' mean distance from the centre of mass."""
         return float(np.mean([np.linalg.norm(rotor.position) for rotor in self.rotor]))
 
+    @property
+    def reach(self) -> float:
+        """From the centre of mass to the rotors' tips. Rotors of unknown size are taken to be half an arm in radius."""
+        return max(float(np.linalg.norm(rotor.position)) + (rotor.radius or self.arm / 2) for rotor in self.rotors)
+
     def thrust_table(self, rotor: Rotor) -> np.ndarray:
         """Thrust coefficients: a row for each power of the volts above the reference."""
         assert rotor.thrust is not None

@@ -1,7 +1,9 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and warnings."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -9,6 +11,11 @@ T = TypeVar("T")
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the fix, so it needs no traceback."""
+
+
+@cache
+def warn_once(message: str) -> None:
+    logging.getLogger("alula").warning("%s", message)
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

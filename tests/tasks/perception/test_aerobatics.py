@@ -43,15 +43,15 @@ def test_the_reward_comes_only_within_30_cm_and_15_degrees_and_the_end_only_at_r
         motion = world.state.motion._replace(model=model._replace(flight=model.flight._replace(body=body)))
         after = world.state._replace(motion=motion, progress=Progress(met, 0.0, 0.4))
         outcome = task.judge(world, after, jnp.zeros(4), jnp.zeros(0))[1]
-        return jnp.array([outcome.reward, outcome.ended, outcome.metrics["success"]])
+        return jnp.array([outcome.reward, outcome.ended, outcome.metrics["success"], outcome.metrics["time"] >= 0])
 
     cases = {
-        (1, 0.29, 14, 5): [1, 0, 0],
-        (1, 0.31, 0, 5): [0, 0, 0],
-        (1, 0.0, 16, 5): [0, 0, 0],
-        (1, 1.5, 0, 5): [0, 1, 0],
-        (3, 0.0, 0, 0.6): [0, 0, 0],
-        (3, 0.0, 0, 0.4): [1, 1, 1],
+        (1, 0.29, 14, 5): [1, 0, 0, 0],
+        (1, 0.31, 0, 5): [0, 0, 0, 0],
+        (1, 0.0, 16, 5): [0, 0, 0, 0],
+        (1, 1.5, 0, 5): [0, 1, 0, 0],
+        (3, 0.0, 0, 0.6): [0, 0, 0, 0],
+        (3, 0.0, 0, 0.4): [1, 1, 1, 1],
     }
     assert jax.jit(jax.vmap(judged))(*np.array(list(cases)).T).tolist() == list(cases.values())
 

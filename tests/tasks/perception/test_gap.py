@@ -114,6 +114,11 @@ def test_an_impossible_slot_is_refused(settings, message):
         resolve("gap", settings=settings).build_task()
 
 
+def test_a_speed_that_the_student_is_not_told_cannot_change():
+    with pytest.raises(alula.InputError, match="speed cannot change after training"):
+        alula.load("builtin:gap").evaluate(settings={"speed": 6.0})
+
+
 @pytest.mark.slow
 def test_the_bundled_student_and_the_baseline_pass():
     scores = alula.load("builtin:gap").evaluate(seed=2000)

@@ -112,6 +112,12 @@ def test_other_tasks_interfaces_and_vast_forests_are_refused():
         task_of(**{"forest.area": 0.1})
 
 
+def test_another_airframe_collides_at_its_own_size():
+    racer, large = (resolve("navigate", airframe=name) for name in ("racer", "x500"))
+    assert racer.build_task().radius == pytest.approx(0.15)
+    assert large.build_task().radius > large.airframe.arm > 0.2
+
+
 def test_a_fixed_limit_is_the_limit():
     interface = task_of("governor").interface
     action = interface.fixed(7.0)(jnp.zeros(0), jnp.ones(interface.observation_size()))[1]

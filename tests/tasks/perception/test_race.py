@@ -145,6 +145,19 @@ def test_the_optimal_lap_obeys_the_flight_model_and_grazes_the_frames(recipe, ta
     np.testing.assert_allclose(jax.tree.leaves(after), wanted.full().ravel(), rtol=1e-3, atol=0.01)
 
 
+@pytest.mark.slow
+def test_the_optimal_lap_goes_round_a_frame_between_gates():
+    pytest.importorskip("casadi")
+    recipe = resolve("race", scenario=benchmark.LADDER)
+    task = recipe.build_task()
+    assert benchmark.clearance(laps.optimal_lap(recipe.airframe, task.line, task.radius), task) > 0.9 * task.radius
+
+
+def test_a_drift_that_the_pilot_would_not_feel_is_named(caplog):
+    resolve("race", settings={"scenario": HAIRPIN, "task.drift.creep": 0.9}).build_task()
+    assert "task.drift and task.detector have no effect" in caplog.text
+
+
 def test_a_lap_is_interpolated_between_its_nodes_and_flown_straight_on():
     states = np.zeros((3, 14))
     states[:, 0], states[:, 3], states[:, 6] = [0, 2, 6], 4, 1

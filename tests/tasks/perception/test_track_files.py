@@ -72,6 +72,13 @@ def test_gates_without_a_yaw_face_along_the_laps(read):
     assert Track.parse(track.model_dump(mode="json", exclude_none=True), "recipe") == track
 
 
+def test_a_gate_that_is_listed_again_has_one_plane(read):
+    laps = read("a.csv", "x,y,z\n" + "5,0,2\n0,5,2\n-5,0,2\n0,-5,2\n" * 2).gate
+    assert [gate.yaw for gate in laps[:4]] == [gate.yaw for gate in laps[4:]]
+    out, _, back = read("a.csv", "x,y,z,yaw\n0,0,2,0.2\n9,3,2,1\n0,0,2,\n").gate
+    assert out.yaw - back.yaw == pytest.approx(math.pi)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
@@ -81,6 +88,8 @@ def test_gates_without_a_yaw_face_along_the_laps(read):
         ("a.csv", "x,y,z,widht\n1,2,1,2\n", "did you mean 'width'"),
         ("a.csv", "x,y,z\n1,2,1\n3,5,2,5,1\n", "5 cells under 3 names"),
         ("a.csv", "name,x,y,z\nA,1,2,1\nB,5,2,1\nTotal,6,4,2\n", "line 4 begins with 'Total'"),
+        ("a.csv", "x,y,z,yaw\n1,2,1,0\n9,2,1,0\n1,2,1,1\n", "gate 3 is in the place of gate 1"),
+        ("a.csv", "x,y,z\n", "it needs a row of column names"),
         ("a.csv", "x,y,z\n1,2,-1\n", "not above the ground"),
         ("a.csv", "x,y,z\n1,2,1\n1,2,1\n", "same place"),
         ("a.csv", "x,y,z\n1,2,1\n1000,2,1\n", "limit is 300"),

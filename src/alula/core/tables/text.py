@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,9 @@ CLOCK = re.compile(r"(?<![\d:])(\d{1,2}):(\d\d):(\d\d)(?:[.,](\d+)|:(\d{1,3}))?\
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 WITH_UNIT = re.compile(r"[-+]?[\d.,]+\s*[a-z°]+", re.IGNORECASE)
+OPEN_QUOTE = re.compile(r'(?:^|[\t;,|]) *"[^"]*+(?:""[^"]*+)*+$')
+CLOSING_QUOTE = re.compile(r'[^"]*+(?:""[^"]*+)*+" *(?:$|[\t;,|])')
+CELL_LINES = 100  # that a quoted cell may span
 DAY = 86_400.0  # s
 
 
@@ -114,13 +117,13 @@ class Table:
 
 def read_table(path: Path) -> Table:
     """Find the separator, the header and the decimal mark. The numbers are read when they are asked for."""
-    lines = _text(path).split("\n")
+    lines = _rows(_text(path))
     sample = list(islice(((index, line) for index, line in enumerate(lines) if line.strip(SEPARATORS)), SAMPLE_ROWS))
     layouts = [(separator, *_header(sample, separator)) for separator in SEPARATORS]
     # Spaces also split names, and commas numbers, so a header counts for more than a count of columns.
     separator, names, start = max(layouts, key=lambda it: (any(it[1]), it[0] != " " and len(it[1]) > 1, len(it[1])))
     if len(names) < 2:
-        raise InputError(f"{path}: holds no table of numbers; a log needs a row of column names, then rows of values")
+        raise InputError(f"{path}: holds no table of numbers; it needs a row of column names, then rows of values")
     body = lines[start:]
     spread = body[:SAMPLE_ROWS] + body[:: len(body) // SAMPLE_ROWS + 1]
     decimal = _decimal_mark([cell for line in spread for cell in _cells(line, separator)], separator)
@@ -141,7 +144,17 @@ def _text(path: Path) -> str:
                 return text
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-    raise InputError(f"{path}: larger than {MAX_BYTES // 10**6} MB, the limit for a table; cut it into several logs")
+    raise InputError(f"{path}: larger than {MAX_BYTES // 10**6} MB, the limit for a table; cut it into several files")
+
+
+def _rows(text: str) -> list[str]:
+    """A quoted cell's line breaks become spaces. The lines that it took are left empty, so all keep their numbers."""
+    lines = text.split("\n")
+    odd = [index for index, line in enumerate(lines) if line.count('"') % 2] if '"' in text else []
+    for first, last in pairwise(odd):
+        if last - first < CELL_LINES and OPEN_QUOTE.search(lines[first]) and CLOSING_QUOTE.match(lines[last]):
+            lines[first : last + 1] = [" ".join(lines[first : last + 1]), *[""] * (last - first)]
+    return lines
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -10,6 +10,7 @@ from jax import Array
 
 from alula.airframes.schema import Airframe
 from alula.airframes.statics import analyse
+from alula.core.errors import warn_once
 from alula.core.settings import Settings
 from alula.core.spatial import UP, ZERO, Scalar, Vec, at_least, clip
 from alula.core.trig import arctan2
@@ -70,6 +71,9 @@ class Navigator(Guidance[Outlook, Leaning]):
 
     @classmethod
     def of(cls, airframe: Airframe, dt: float, settings: Any) -> Self:
+        idle = "lidar" if settings.sensor == "camera" else "camera"
+        if getattr(settings, idle) != NavigatorSettings.model_fields[idle].default:
+            warn_once(f"interface.{idle} has no effect, as interface.sensor is {settings.sensor}")
         sensor = Camera.of(settings.camera) if settings.sensor == "camera" else Lidar.of(settings.lidar)
         return cls(Handling.of(airframe, analyse(airframe), dt), sensor, **cls.own_fields(settings))
 

@@ -115,7 +115,7 @@ class Planner(Navigator):
         change = (targets - way.seen(memory.target)).norm() / limit
         costs = risks + (1 - progress) + habits["wavering"] * change
         best = jnp.argmin(costs)
-        target = way.in_world(Vec(targets.x[best], targets.y[best], 0.0))
+        target = way.in_world(Vec(jnp.asarray(targets.x)[best], jnp.asarray(targets.y)[best], 0.0))
         facing = way.ahead * limit + target * 2.0
         order = self.order(estimate, outlook.goal, level(target - estimate.velocity) * habits["gain"], facing)
         return Memory(memory.points, target, risks[best], limit), order

@@ -9,7 +9,6 @@ from alula.airframes.schema import Airframe
 from alula.core.settings import NonNegative, Settings
 from alula.core.spatial import Scalar
 from alula.core.task import Flag
-from alula.pilots.guidance import Guidance
 from alula.pilots.perception.governing import Governing
 from alula.pilots.pilot import Pilot
 from alula.tasks.perception.forest import ForestSettings
@@ -45,7 +44,7 @@ class Governor(Navigate):
 
     differentiable: ClassVar[bool] = False
     settings: ClassVar[type[Settings]] = GovernorSettings
-    flown_by: ClassVar[type[Guidance]] = Governing
+    flown_by: ClassVar[type] = Governing
     usual: ClassVar[dict[str, Any]] = Navigate.usual | {"interface": "speed-limit"}
 
     interface: Governing

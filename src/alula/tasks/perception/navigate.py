@@ -14,6 +14,7 @@ from pydantic import Field
 
 from alula.airframes.schema import Airframe
 from alula.core.chance import Dice
+from alula.core.errors import warn_once
 from alula.core.settings import NonNegative, Settings
 from alula.core.spatial import UP, ZERO, Quat, Scalar, Vec, at_least, at_most, select
 from alula.core.task import Flag, Outcome, World, as_arrays
@@ -33,6 +34,7 @@ from alula.tasks.perception.forest import SCATTER, Forest, ForestSettings, Site
 from alula.tasks.perception.sortie import Episode, Rival, Sortie, State
 
 ARRIVED = 1.5  # m from the goal
+RADIUS = 0.15  # m, of the vehicle that the planner was tuned for
 TOUCH = 0.1  # m
 CORE = 0.3  # m inside a solid at which its bell is highest
 TILE = 24.0  # m of forest that training draws
@@ -67,8 +69,8 @@ class JourneySettings(CraftSettings):
     rate: int = CraftSettings.field("rate", 25)
     speed: float = Field(7.0, ge=0.5, le=40)
     """The mean that must be made towards the goal, in m/s."""
-    radius: float = Field(0.15, gt=0, le=5)
-    """Of the vehicle, in m."""
+    radius: float | None = Field(None, gt=0, le=5)
+    """Of the vehicle, in m. By default it reaches the rotors' tips, but the racer's is the benchmark's 0.15."""
     forest: ForestSettings = ForestSettings()
     noise: DepthNoise = DepthNoise()
     blank: NonNegative = 0.0
@@ -109,7 +111,7 @@ class Navigate(Sortie[Course, Seconds]):
     """
 
     settings: ClassVar[type[Settings]] = NavigateSettings
-    flown_by = Steering  # type: ignore[type-abstract]
+    flown_by: ClassVar[type] = Steering
     usual: ClassVar[dict[str, Any]] = {"interface": "features", "airframe": "racer", "check": {"success": 0.95}}
 
     interface: Navigator
@@ -124,14 +126,17 @@ class Navigate(Sortie[Course, Seconds]):
 
     @classmethod
     def own_fields(cls, airframe: Airframe, settings: Any) -> dict[str, Any]:
-        site = Site.of(settings.scenario, settings.radius) if settings.scenario else None
+        radius = settings.radius or (RADIUS if airframe.name == "racer" else airframe.reach)
+        site = Site.of(settings.scenario, radius) if settings.scenario else None
+        if site and settings.forest != type(settings.forest)():
+            warn_once("task.forest has no effect, as the scenario takes its place")
         return {
             "place": site or Forest.of(settings.forest),
             "nursery": site or Forest.of(settings.forest, TILE, getattr(settings, "denser", 1.0)),
             "speckle": Speckle.of(settings.noise),
             "blanks": (settings.blank, settings.blank_every) if settings.blank else None,
             "speed": settings.speed,
-            "radius": settings.radius,
+            "radius": radius,
             "weights": dict(settings.reward),
             "habits": dict(getattr(settings, "planner", ())),
         }
@@ -225,7 +230,8 @@ class Navigate(Sortie[Course, Seconds]):
 
     def rivals(self, airframe: Airframe) -> dict[str, Rival]:
         parts, rng = (self.interface.handling, self.interface.sensor), np.random.default_rng(0)
-        planner, blind = Planner(*parts, self.habits), Features(*parts, width=1)
+        habits = self.habits | {"margin": self.habits["margin"] + at_least(self.radius - RADIUS, 0.0)}
+        planner, blind = Planner(*parts, habits), Features(*parts, width=1)
         still = jax.tree.map(np.zeros_like, blind.policy(rng))
         return {"planner": Rival(Pilot(as_arrays(planner), planner.policy(rng))), "blind": Rival(Pilot(blind, still))}
 

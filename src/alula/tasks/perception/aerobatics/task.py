@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from alula.airframes.schema import GRAVITY, Airframe
 from alula.core.batch import stack, tabled
 from alula.core.chance import Dice
-from alula.core.errors import suggest
+from alula.core.errors import suggest, warn_once
 from alula.core.settings import Positive, Settings
 from alula.core.spatial import LEVEL, UP, ZERO, Quat, Scalar, Vec, at_most, clip
 from alula.core.task import Outcome, World
@@ -90,6 +90,8 @@ class Aerobatics(Sortie[Array, Progress]):
     def own_fields(cls, airframe: Airframe, settings: AerobaticsSettings) -> dict[str, Any]:
         named = [Manoeuvre.model_validate(MANOEUVRES[name]) for name in settings.manoeuvres]
         manoeuvres = [settings.scenario] if settings.scenario else named
+        if settings.scenario and settings.manoeuvres != tuple(MANOEUVRES):
+            warn_once("task.manoeuvres has no effect, as the scenario takes their place")
         controller = Autopilot.of(airframe, 1 / settings.rate).controller
         handling, quickness = controller.handling, float(controller.gains.tilt_rate)
         twist = 0.6 * min(float(handling.turn_brake), 0.35 * quickness**2)
@@ -168,7 +170,8 @@ class Aerobatics(Sortie[Array, Progress]):
         closest = jnp.where(meets, (following.position - body.position).norm(), at_most(closest, distance))
         progress = Progress(met + meets, jnp.where(meets, 0.0, waited + self.craft.dt), closest)
         done, missed = meets & (pose.last > 0), ~meets & ((distance > closest + STRAY) | (waited > PATIENCE))
-        metrics = {"success": done, "poses": progress.met / self._count(which), "time": self.time(after)}
+        time = jnp.where(done, self.time(after), jnp.nan)
+        metrics = {"success": done, "poses": progress.met / self._count(which), "time": time}
         return progress, Outcome({"pose": meets}, done | missed, False, metrics)
 
 

@@ -88,6 +88,7 @@ class Gap(Sortie[Course, Progress]):
     settings: ClassVar[type[Settings]] = GapSettings
     flown_by: ClassVar[type[Guidance]] = Threader
     usual: ClassVar[dict[str, Any]] = {"interface": "threader", "airframe": "racer", "check": {"success": 0.9}}
+    fixed: ClassVar[tuple[str, ...]] = ("speed",)  # the student is not told it, so only the baseline would change
     seconds: ClassVar[float] = 3.5
 
     hull: Hull

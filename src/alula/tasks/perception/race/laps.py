@@ -1,11 +1,9 @@
 """The racing line, the time-optimal lap and its pilot. What is slow to work out is kept in the cache folder."""
 
 import hashlib
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from importlib.util import find_spec
 from typing import Any
 from uuid import uuid4
@@ -17,6 +15,7 @@ from safetensors.numpy import load_file, save_file
 
 from alula.airframes.schema import Airframe
 from alula.core import devices
+from alula.core.errors import warn_once
 from alula.core.spatial import Scalar
 from alula.pilots.perception.race.line import Line, PointMass
 from alula.pilots.perception.race.planning import plan
@@ -47,7 +46,7 @@ def optimal_lap(airframe: Airframe, line: Line, clearance: Scalar) -> Lap | None
     from alula.tasks.perception.race.optimal import Problem, solve
 
     problem = Problem.of(airframe, line, float(clearance))
-    lap = Lap(**_kept("lap 1", problem, lambda: solve(problem)))
+    lap = Lap(**_kept("lap 2", problem, lambda: solve(problem)))
     return lap if lap.times.size else _left_out(f"IPOPT found none with {clearance:.2f} m of clearance")
 
 
@@ -63,9 +62,8 @@ def tracking_pilot(
     return Pilot(tracker, tracker.policy(np.random.default_rng(0)))
 
 
-@cache
 def _left_out(reason: str) -> None:
-    logging.getLogger("alula").warning("The time-optimal lap is left out, and with it NMPC, as %s", reason)
+    warn_once(f"The time-optimal lap is left out, and with it NMPC, as {reason}")
 
 
 def _kept(method: str, inputs: Any, compute: Callable[[], Arrays]) -> Arrays:

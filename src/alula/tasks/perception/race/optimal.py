@@ -20,10 +20,14 @@ from alula.physics.vehicle import Vehicle
 from alula.pilots.actuators import Actuators
 from alula.pilots.perception.race.line import Line, PointMass
 from alula.pilots.perception.race.openings import rooms, seen_from
+from alula.sensors.shapes import Gates
 
 STEP = 0.04  # s between nodes, on the line from which it starts
 SMOOTHING = 2e-3  # s that a second of the largest gap between throttle and spool costs; it settles the free yaw
 MOST_ITERATIONS = 600
+ROUNDS = 4  # in each of which it also avoids the frames that the last lap ran into
+GRAZE = 0.6  # of the clearance, within which a lap has run into a frame
+NEAR = 5.0  # m from a gate, within which a node must avoid its frame
 BODY = 13  # numbers in a state, before the spools
 
 
@@ -44,7 +48,38 @@ class Problem(NamedTuple):
 
 def solve(problem: Problem) -> dict[str, np.ndarray]:
     """The `times` and `states` of a `Lap`, which are empty if IPOPT finds none."""
-    vehicle, _, clearance, line, _ = problem = jax.tree.map(lambda leaf: np.asarray(leaf, float), problem)
+    problem = jax.tree.map(lambda leaf: np.asarray(leaf, float), problem)
+    gates = problem.line.gates
+    _, firsts = np.unique(np.array([*gates.centre]), axis=1, return_index=True)
+    frames = [jax.tree.map(lambda leaf, row=row: float(leaf[row]), gates) for row in firsts]
+    avoided: list[Gates] = []
+    for _ in range(ROUNDS):
+        if not (lap := _solve(problem, avoided)):
+            break
+        times = np.arange(0.0, lap["times"][-1], STEP / 20)
+        path = Vec(*(np.interp(times, lap["times"], axis) for axis in lap["states"].T[:3]))
+        if not (hit := [frame for frame in frames if _distance(frame, path).min() < GRAZE * problem.clearance]):
+            return lap
+        if not (new := [frame for frame in hit if frame not in avoided]):
+            break
+        avoided += new
+    return {"times": np.zeros(0), "states": np.zeros(0)}
+
+
+def _beside(frame: Gates, point: Vec) -> tuple[Any, Any]:
+    """From the middle of the nearest bar: outwards, and through the gate. It is smooth, and takes symbols too."""
+    x, y, z = seen_from(frame, point)
+    wide, high = ((offset * offset + 1e-3) ** 0.5 - size / 2 for offset, size in ((y, frame.width), (z, frame.height)))
+    return (wide + high + ((wide - high) ** 2 + 1e-3) ** 0.5 - frame.border) / 2, x
+
+
+def _distance(frame: Gates, points: Vec) -> np.ndarray:
+    sizes = np.array([[frame.border], [frame.thickness]])
+    return np.hypot(*np.maximum(np.abs(_beside(frame, points)) - sizes / 2, 0.0))
+
+
+def _solve(problem: Problem, avoided: list[Gates]) -> dict[str, np.ndarray] | None:
+    vehicle, _, clearance, line, _ = problem
     legs = np.diff(line.passes, prepend=0.0)
     counts = np.maximum(np.round(legs / STEP), 4).astype(int)
     times = np.append(0.0, np.repeat(legs / counts, counts).cumsum())
@@ -67,6 +102,11 @@ def solve(problem: Problem) -> dict[str, np.ndarray]:
     opti.subject_to(crossing.x == 0)
     for room in rooms(gates, crossing, velocity):
         opti.subject_to(room >= clearance)
+    for frame in avoided:  # as a round tube, whose gradient leads out of it
+        near = np.flatnonzero(np.linalg.norm(guess[:3, 1:].T - [*frame.centre], axis=1) < NEAR + frame.width / 2)
+        for places in (states[:3, near + 1], (states[:3, near] + states[:3, near + 1]) / 2):
+            outward, through = _beside(frame, _vector(places.T, 0))
+            opti.subject_to(outward**2 + through**2 >= (frame.border / 2 + clearance) ** 2)
     opti.minimize(casadi.sum2(steps) + SMOOTHING * STEP * casadi.sumsqr(throttles - states[BODY:, :-1]))
 
     for unknown, first in ((states, guess), (throttles, guess[BODY:, 1:]), (steps, np.diff(times))):
@@ -76,7 +116,7 @@ def solve(problem: Problem) -> dict[str, np.ndarray]:
     try:
         solution = opti.solve()
     except RuntimeError:
-        return {"times": np.zeros(0), "states": np.zeros(0)}
+        return None
     found = solution.value(states)
     thrust = total(_thrusts(vehicle, found[BODY:])) / vehicle.inertia.mass
     return {"times": np.append(0.0, solution.value(steps).cumsum()), "states": np.vstack([found[:BODY], thrust]).T}

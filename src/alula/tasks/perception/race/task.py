@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import equinox as eqx
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from alula.airframes.schema import Airframe
 from alula.core.chance import Dice
+from alula.core.errors import warn_once
 from alula.core.settings import Positive, Settings
 from alula.core.spatial import UP, ZERO, Quat, Scalar, Vec, at_least, at_most, select
 from alula.core.task import Outcome, World, as_arrays
@@ -85,12 +85,14 @@ class Race(Sortie[tuple[()], Progress]):
     def of(cls, airframe: Airframe, interface: Any, settings: RaceSettings, flown: Airframe | None = None) -> Self:
         own, eyes = cls.own_fields(airframe, settings), interface.filter
         sight = eyes and Sight.of(eyes.camera, settings.drift, settings.detector, 1 / settings.rate)
+        if not sight and (settings.drift, settings.detector) != (DriftSettings(), DetectorSettings()):
+            warn_once("task.drift and task.detector have no effect, as only the corners interface has those sensors")
         craft = Craft.of(airframe, settings, flown)
         return as_arrays(cls(replace(interface, line=own["line"]), craft, **own, sight=sight))
 
     @classmethod
     def own_fields(cls, airframe: Airframe, settings: RaceSettings) -> dict[str, Any]:
-        track, radius = settings.scenario or split_s(), settings.radius or _reach(airframe)
+        track, radius = settings.scenario or split_s(), settings.radius or airframe.reach
         track.admit(radius)
         vehicle = PointMass.of(airframe, 1 / settings.rate)
         line, frames = racing_line(track, vehicle, radius), track.frames()
@@ -184,8 +186,3 @@ class Race(Sortie[tuple[()], Progress]):
 
     def target(self, world: RaceWorld) -> Vec:
         return self.line.gate(world.state.progress.passed).centre
-
-
-def _reach(airframe: Airframe) -> float:
-    """Rotors of unknown size are taken to be half an arm in radius."""
-    return max(float(np.linalg.norm(r.position)) + (r.radius or airframe.arm / 2) for r in airframe.rotors)

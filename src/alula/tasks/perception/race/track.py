@@ -17,6 +17,7 @@ from alula.sensors.shapes import Gates
 
 MOST_PASSES = 100
 LONGEST_LEG = 300.0  # m from one gate to the next
+SAME = 0.05  # m between the corners of a gate that is listed twice
 RUN_UP = 5.0  # m before the first gate, where a track starts unless it says otherwise
 
 
@@ -61,11 +62,31 @@ class Track(Settings):
             raise ValueError(f"a track has from 1 to {MOST_PASSES} gates, and this one has {len(gates)}")
         places, laps = [gate.position for gate in gates], (info.data.get("passes") or 0) > len(gates)
         first, last = (places[-1], places[0]) if laps else (info.data.get("start") or places[0], places[-1])
-        yaws = (float(np.arctan2(y, x)) for x, y, _ in courses(np.array([first, *places, last])))
+        ways = courses(np.array([first, *places, last])) @ [1, 1j, 0]
+
+        def faced(gate: RaceGate, way: complex) -> RaceGate:
+            """A gate that is listed again stands as it did, though it may be flown from the other side."""
+            passes = [row for row, place in enumerate(places) if place == gate.position]
+            given = [np.exp(1j * gates[row].yaw) for row in passes if "yaw" in gates[row].model_fields_set]
+            axis = given[0] if given else np.sqrt(np.square(ways[passes]).sum())
+            return gate.model_copy(update={"yaw": float(np.angle(-axis if (way * axis.conj()).real < 0 else axis))})
+
         return tuple(
-            gate if "yaw" in gate.model_fields_set else gate.model_copy(update={"yaw": yaw})
-            for gate, yaw in zip(gates, yaws, strict=True)
+            gate if "yaw" in gate.model_fields_set else faced(gate, way) for gate, way in zip(gates, ways, strict=True)
         )
+
+    @model_validator(mode="after")
+    def _has_one_frame_in_each_place(self) -> Self:
+        firsts: dict[Point, int] = {}
+        for row, gate in enumerate(self.gate):
+            if (first := firsts.setdefault(gate.position, row)) != row:
+                old, new = (np.array([*map(list, each.shape().corners())]) for each in (self.gate[first], gate))
+                if np.linalg.norm(old[:, None] - new, axis=2).min(1).max() > SAME:
+                    raise ValueError(
+                        f"gate {row + 1} is in the place of gate {first + 1}, but is turned or sized otherwise; "
+                        "give both the same, or yaws half a turn apart"
+                    )
+        return self
 
     @model_validator(mode="after")
     def _moves_on(self) -> Self:
