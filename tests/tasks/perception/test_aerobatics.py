@@ -83,6 +83,7 @@ def test_a_users_poses_take_the_place_of_the_manoeuvres():
     [
         ("[[pose]]\nposition = [0, 0, 1]\nroll = 90", r"pose\[1\].roll.*radians"),
         ("[[pose]]\nposition = [0, 0, 1]\nroll = 3.14", r"pose\[1\] is 3.14 rad.*put another between"),
+        ("[[pose]]\nposition = [0, 0, 1]\nroll = 6.283", r"pose\[1\]: its roll grows by over half a turn"),
         ("[[pose]]\nposition = [30, 0, 1]", r"pose\[1\] is 30 m"),
         ("[[pose]]\nposition = [0, 0, 1]\npitch = 1", "must be level"),
         ("[[pose]]\nposition = [0, 1]", "three numbers"),
@@ -98,6 +99,11 @@ def test_bad_poses_are_refused_with_the_cause(text, message, tmp_path):
 def test_a_single_pose_is_a_manoeuvre():
     task = resolve("aerobatics", settings={"scenario": {"pose": [{"position": [2, 0, 0], "yaw": 1}]}}).build_task()
     assert task.plans.samples.body.position.x[0, -1] == pytest.approx(2, abs=0.01)
+
+
+def test_a_turn_on_the_spot_is_given_time():
+    task = resolve("aerobatics", settings={"scenario": {"pose": [{"position": [0, 0, 0], "yaw": 2.5}]}}).build_task()
+    assert 1 < task.plans.duration[0] < 3
 
 
 def test_an_unknown_manoeuvre_is_named():

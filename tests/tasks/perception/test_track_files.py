@@ -116,3 +116,5 @@ def test_a_vehicle_that_does_not_fit_is_refused(read):
     with pytest.raises(InputError, match=r"gate 2: an opening of 1\.2 m"):
         track.admit(0.6)
     assert math.isclose(track.origin[0], -5)
+    with pytest.raises(InputError, match="too near a gate's frame"):
+        read("a.toml", "start = [0.1, 1, 1.5]" + TOML).admit(0.2)

@@ -6,6 +6,7 @@ from math import ceil, dist
 from typing import NamedTuple, Self
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from pydantic import Field, model_validator
@@ -80,7 +81,7 @@ class Site(NamedTuple):
             raise InputError(f"scenario: the goal must be at least {SHORTEST:g} m from the start, over the ground")
         site = Site(file.scene(), Ends(Vec(*file.start), Vec(*file.goal)))
         for name, point in site.ends._asdict().items():
-            if (room := float(site.scene.distance(point))) < (needed := radius + SCATTER * 3**0.5):
+            if (room := float(jax.jit(Scene.distance)(site.scene, point))) < (needed := radius + SCATTER * 3**0.5):
                 raise InputError(
                     f"scenario: the {name} is {max(room, 0):.2f} m from a surface, and needs {needed:.2f} m"
                 )

@@ -1,6 +1,9 @@
 """How much room a path leaves at a gate. Unlike a collision test, these have a gradient that points to the opening."""
 
+from typing import Any
+
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from alula.core.spatial import Scalar, Vec, at_least
@@ -38,3 +41,16 @@ def frame_distance(gates: Gates, point: Vec) -> Array:
     (x, y, z), half = seen_from(gates, point), gates.border / 2
     outward = at_least(jnp.abs(y) - gates.width / 2, jnp.abs(z) - gates.height / 2) - half
     return jnp.sqrt(outward * outward + x * x + 1e-6) - half
+
+
+def beside(frame: Gates, point: Vec) -> tuple[Any, Any]:
+    """From the middle of the nearest bar: outwards, and through the gate. It is smooth, and takes symbols too."""
+    x, y, z = seen_from(frame, point)
+    wide, high = ((offset * offset + 1e-3) ** 0.5 - size / 2 for offset, size in ((y, frame.width), (z, frame.height)))
+    return (wide + high + ((wide - high) ** 2 + 1e-3) ** 0.5 - frame.border) / 2, x
+
+
+def frame_gap(frame: Gates, points: Vec) -> np.ndarray:
+    """From each point to one frame, on the host."""
+    sizes = np.array([[frame.border], [frame.thickness]])
+    return np.hypot(*np.maximum(np.abs(beside(frame, points)) - sizes / 2, 0.0))

@@ -48,6 +48,12 @@ class Manoeuvre(Settings):
 
     @model_validator(mode="after")
     def _flyable(self) -> Self:
+        angles = np.abs([(0, 0, 0), *((pose.roll, pose.pitch, pose.yaw) for pose in self.pose)])
+        for row, axis in np.argwhere(np.diff(angles, axis=0) > pi + 0.01)[:1]:
+            raise ValueError(
+                f"pose[{row + 1}]: its {('roll', 'pitch', 'yaw')[axis]} grows by over half a turn, and would be "
+                "reached the short way round; put poses between, or give it as an angle within ±3.14"
+            )
         turns = (self.attitudes[:-1].inv() * self.attitudes[1:]).magnitude()
         legs = np.linalg.norm(np.diff(self.positions, axis=0), axis=1)
         for sizes, most, unit in ((turns, WIDEST_TURN, "rad"), (legs, LONGEST_LEG, "m")):

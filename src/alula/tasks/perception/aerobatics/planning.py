@@ -24,6 +24,7 @@ WEIGHT = np.array([0.0, 0.0, GRAVITY])
 # What counts as large: in m, m/s, m/s² and m/s³ from what is asked, and in m/s⁴ of snap.
 TOLERANCES, SNAP = (0.01, 0.01, 0.05, 0.5), 100.0
 LEAST_THRUST = 0.35 * GRAVITY
+YAW_RATE = 1.5  # rad/s
 MISS = 0.12  # m from a pose, beyond which the plan is slowed
 
 
@@ -44,6 +45,7 @@ class Plan(NamedTuple):
 def plan(manoeuvre: Manoeuvre, limits: Limits) -> Plan:
     count, positions, attitudes = len(manoeuvre.pose), manoeuvre.positions, manoeuvre.attitudes
     axes, grid = attitudes.apply([0.0, 0.0, 1.0]), np.linspace(0, 1, SAMPLES)
+    yaws = (attitudes[:-1].inv() * attitudes[1:]).as_rotvec()[:, 2]
     knots = np.pad(np.linspace(0, 1, PIECES * count + 1), DEGREE, "edge")
     basis = BSpline(knots, np.eye(len(knots) - DEGREE - 1), DEGREE)
     sampled, ends = [basis(grid, order) for order in range(5)], [basis([0, 1], order) for order in range(1, 4)]
@@ -69,6 +71,7 @@ def plan(manoeuvre: Manoeuvre, limits: Limits) -> Plan:
         rates = np.cross(axis[:-1], axis[1:]) / dt
         loads = [thrust / limits.thrust, LEAST_THRUST / thrust, _length(rates) / limits.rate]
         loads += [_length(np.diff(rates, axis=0)) / (dt * limits.twist), _length(misses) / MISS]
+        loads += [yaws / (np.diff(times) * YAW_RATE)]
         # The sixth power leaves a load alone until it nears its limit.
         return np.concatenate([times[-1:], *(np.log1p(load**6) * 3 / len(load) ** 0.5 for load in loads)])
 

@@ -19,7 +19,7 @@ from alula.core.spatial import UP, Quat, Scalar, Vec, total
 from alula.physics.vehicle import Vehicle
 from alula.pilots.actuators import Actuators
 from alula.pilots.perception.race.line import Line, PointMass
-from alula.pilots.perception.race.openings import rooms, seen_from
+from alula.pilots.perception.race.openings import beside, frame_gap, rooms, seen_from
 from alula.sensors.shapes import Gates
 
 STEP = 0.04  # s between nodes, on the line from which it starts
@@ -58,24 +58,12 @@ def solve(problem: Problem) -> dict[str, np.ndarray]:
             break
         times = np.arange(0.0, lap["times"][-1], STEP / 20)
         path = Vec(*(np.interp(times, lap["times"], axis) for axis in lap["states"].T[:3]))
-        if not (hit := [frame for frame in frames if _distance(frame, path).min() < GRAZE * problem.clearance]):
+        if not (hit := [frame for frame in frames if frame_gap(frame, path).min() < GRAZE * problem.clearance]):
             return lap
         if not (new := [frame for frame in hit if frame not in avoided]):
             break
         avoided += new
     return {"times": np.zeros(0), "states": np.zeros(0)}
-
-
-def _beside(frame: Gates, point: Vec) -> tuple[Any, Any]:
-    """From the middle of the nearest bar: outwards, and through the gate. It is smooth, and takes symbols too."""
-    x, y, z = seen_from(frame, point)
-    wide, high = ((offset * offset + 1e-3) ** 0.5 - size / 2 for offset, size in ((y, frame.width), (z, frame.height)))
-    return (wide + high + ((wide - high) ** 2 + 1e-3) ** 0.5 - frame.border) / 2, x
-
-
-def _distance(frame: Gates, points: Vec) -> np.ndarray:
-    sizes = np.array([[frame.border], [frame.thickness]])
-    return np.hypot(*np.maximum(np.abs(_beside(frame, points)) - sizes / 2, 0.0))
 
 
 def _solve(problem: Problem, avoided: list[Gates]) -> dict[str, np.ndarray] | None:
@@ -105,7 +93,7 @@ def _solve(problem: Problem, avoided: list[Gates]) -> dict[str, np.ndarray] | No
     for frame in avoided:  # as a round tube, whose gradient leads out of it
         near = np.flatnonzero(np.linalg.norm(guess[:3, 1:].T - [*frame.centre], axis=1) < NEAR + frame.width / 2)
         for places in (states[:3, near + 1], (states[:3, near] + states[:3, near + 1]) / 2):
-            outward, through = _beside(frame, _vector(places.T, 0))
+            outward, through = beside(frame, _vector(places.T, 0))
             opti.subject_to(outward**2 + through**2 >= (frame.border / 2 + clearance) ** 2)
     opti.minimize(casadi.sum2(steps) + SMOOTHING * STEP * casadi.sumsqr(throttles - states[BODY:, :-1]))
 

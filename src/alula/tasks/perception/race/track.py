@@ -12,6 +12,8 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 from alula.core.batch import tabled
 from alula.core.errors import InputError
 from alula.core.settings import Settings
+from alula.core.spatial import Vec
+from alula.pilots.perception.race.openings import frame_gap
 from alula.sensors.scene_file import Gate, Length, Point
 from alula.sensors.shapes import Gates
 
@@ -127,6 +129,8 @@ class Track(Settings):
                 raise InputError(f"gate {number}: a height of {gate.position[2]:g} m is too low for {vehicle}")
         if self.origin[2] <= radius:
             raise InputError(f"start: a race starts in a hover, and {self.origin[2]:g} m is too low for {vehicle}")
+        if any(frame_gap(gate.shape(), Vec(*self.origin[:, None])) <= radius for gate in self.gate):
+            raise InputError(f"start: {self.origin.round(2).tolist()} is too near a gate's frame for {vehicle}")
 
 
 def courses(places: np.ndarray) -> np.ndarray:
