@@ -170,8 +170,8 @@ class Aerobatics(Sortie[Array, Progress]):
         closest = jnp.where(meets, (following.position - body.position).norm(), at_most(closest, distance))
         progress = Progress(met + meets, jnp.where(meets, 0.0, waited + self.craft.dt), closest)
         done, missed = meets & (pose.last > 0), ~meets & ((distance > closest + STRAY) | (waited > PATIENCE))
-        time = jnp.where(done, self.time(after), jnp.nan)
-        metrics = {"success": done, "poses": progress.met / self._count(which), "time": time}
+        metrics: dict[str, Scalar] = {"success": done, "poses": progress.met / self._count(which)}
+        metrics["time"] = jnp.where(done, self.time(after), jnp.nan)
         return progress, Outcome({"pose": meets}, done | missed, False, metrics)
 
 

@@ -62,8 +62,9 @@ def tracking_pilot(
     return Pilot(tracker, tracker.policy(np.random.default_rng(0)))
 
 
-def _left_out(reason: str) -> None:
+def _left_out(reason: str) -> Lap | None:
     warn_once(f"The time-optimal lap is left out, and with it NMPC, as {reason}")
+    return None
 
 
 def _kept(method: str, inputs: Any, compute: Callable[[], Arrays]) -> Arrays:
