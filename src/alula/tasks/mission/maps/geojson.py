@@ -91,7 +91,7 @@ def _feature(feature: Any, number: int, source: str) -> Feature:
     label = f"{source}: feature {number}" + f" ({name})" * bool(name)
     shape = shapely.from_geojson(json.dumps(feature.get("geometry")), on_invalid="ignore")
     if shape is None or shape.is_empty:
-        raise InputError(f"{label}: has no usable geometry; a polygon must end on the point that it began with")
+        raise InputError(f"{label}: has no usable geometry: coordinates are numbers, and a polygon ends where it began")
     if not (np.abs(shapely.get_coordinates(shape)) <= (180, 85)).all():
         raise InputError(f"{label}: coordinates must be longitude, then latitude, in degrees of WGS 84")
     if not shape.is_valid:
