@@ -21,7 +21,7 @@ from alula.tasks.mission.orders.words import words_of
 from alula.tasks.mission.routes.aircraft import Aircraft
 from alula.tasks.mission.routes.check import faults, fly_route
 from benchmarks.labelled_orders import labelled, same
-from benchmarks.mission import breaches
+from benchmarks.mission import breaches, first_choices
 
 ORDER = "inspect the north mast, then map field B, stay under 30 m"
 
@@ -230,5 +230,9 @@ def test_a_local_model_says_what_to_install(farm_file, monkeypatch):
 def test_the_default_model_reads_orders(farm):
     pytest.importorskip("llguidance")
     pytest.importorskip("transformers")
-    model, cases = models.Local(), list(labelled("development"))[:4]
-    assert [same(read_order(case.text, farm, model), case.order) for case in cases] == [True] * 4
+    cases = list(labelled("development"))[:16]
+
+    def right(model):
+        return sum(same(read_order(case.text, farm, model), case.order) for case in cases)
+
+    assert right(models.Local()) >= 14 > right(first_choices)
