@@ -1,6 +1,6 @@
 """PSRO's figures: python -m benchmarks.pursuit [--out DIR] [PART...]
 
-Each is of seeds that nothing was tuned on. Runs in DIR are not trained again.
+Seed 0 is the bundled policy's; nothing was tuned on the others. Runs in DIR are not trained again.
 """
 
 import argparse
@@ -17,9 +17,9 @@ from alula.runs.resolving import resolve
 from alula.runs.scoring import RESPONSES
 from examples.games import kuhn_exactly
 
-SEEDS = (2027, 0)
+SEEDS = (0, 2030, 2031)
 # Self-play's updates cost less, as there is no pool to ask, so it has more of them.
-SELF_PLAY = {"opponents": "self", "rounds": 1, "updates": 6000, "learning_rate": 2e-3}
+SELF_PLAY = {"opponents": "self", "rounds": 1, "updates": 7000, "learning_rate": 2e-3}
 
 
 def trained(out, name, task, seed, settings):
@@ -40,15 +40,18 @@ def kuhn(out):
     print("| {:.4f} | {:.4f} |".format(*kuhn_exactly(run.policy.network)), f"{seconds:.0f} |", flush=True)
 
 
-def pursuit(out):
-    print("| Training, seed | CPU, s | Payoff | Against the best evader | Of the best pursuer | Exploitability |")
-    for name, settings in (("psro", {}), ("self-play", SELF_PLAY)):
-        for seed in SEEDS:
-            run, seconds = trained(out, name, "pursuit", seed, settings)
-            scores = json.loads((run.folder / "metrics.json").read_text())
-            most, least = (scores["baselines"][response]["payoff"] for response in RESPONSES)
-            figures = scores["policy"]["payoff"], least, most, scores["bounds"]["exploitability"]
-            print(f"| {name}, {seed} | {seconds:.0f} |", *(f"{figure:.3f} |" for figure in figures), flush=True)
+def psro(out, name="psro", settings=None):
+    print("| Seed | CPU, s | Payoff | Against the best evader | Of the best pursuer | Exploitability |")
+    for seed in SEEDS:
+        run, seconds = trained(out, name, "pursuit", seed, settings)
+        scores = json.loads((run.folder / "metrics.json").read_text())
+        most, least = (scores["baselines"][response]["payoff"] for response in RESPONSES)
+        figures = scores["policy"]["payoff"], least, most, scores["bounds"]["exploitability"]
+        print(f"| {seed} | {seconds:.0f} |", *(f"{figure:.3f} |" for figure in figures), flush=True)
+
+
+def self_play(out):
+    psro(out, "self-play", SELF_PLAY)
 
 
 def navigation(out):
@@ -60,7 +63,7 @@ def navigation(out):
 
 
 def main():
-    parts = {part.__name__: part for part in (kuhn, pursuit, navigation)}
+    parts = {part.__name__: part for part in (kuhn, psro, self_play, navigation)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--out", type=Path, default=Path("runs/pursuit"))

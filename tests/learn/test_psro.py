@@ -28,7 +28,7 @@ def value_of(table):
 @given(st.integers(0, 1000), st.integers(1, 12))
 def test_the_equilibrium_is_that_of_the_linear_programme(seed, known):
     table = np.random.default_rng(seed).normal(size=(12, 12)).astype("f")
-    rows, columns = np.asarray(solve(table, np.arange(12) < known))
+    rows, columns = np.asarray(solve(table, np.tile(np.arange(12) < known, (2, 1))))
     assert not rows[known:].any() and not columns[known:].any()
     secured = (rows @ table)[:known].min(), (table @ columns)[:known].max()
     assert secured == pytest.approx([value_of(table[:known, :known])] * 2, abs=2e-3)

@@ -65,25 +65,23 @@ def payoffs(task: Task, policy: Policy, keys: noise.Keys) -> Float[Array, " epis
     return lax.while_loop(lambda carry: (carry[0] < LONGEST) & ~carry[2].all(), step, start)[3]
 
 
-def equilibrium(table: Float[Array, "members members"], known: Bool[Array, " members"]) -> Float[Array, "2 members"]:
-    """Nash's odds for the rows, which win the table's entries, and for the columns.
+def equilibrium(table: Float[Array, "members members"], known: Bool[Array, "2 members"]) -> Float[Array, "2 members"]:
+    """Nash's odds for the rows, which win the table's entries, and for the columns, of those that are `known`.
 
     By regret matching+, in turns and with later rounds counting more (Tammelin, 2014).
     """
-    table = jnp.where(known & known[:, None], table, 0.0)
+    table = jnp.where(known[0][:, None] & known[1], table, 0.0)
 
     def odds(regrets: Array) -> Array:
-        return jnp.where(regrets.sum() > 0, regrets / regrets.sum(), known / known.sum())
+        totals = regrets.sum(1, keepdims=True)
+        return jnp.where(totals > 0, regrets / totals, known / known.sum(1, keepdims=True))
 
-    def regretting(regrets: Array, gains: Array) -> Array:
-        return known * jnp.maximum(regrets + gains - odds(regrets) @ gains, 0.0)
+    def turn(count: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        regrets, totals = carry
+        for side, gains in enumerate((table, -table.T)):
+            now = odds(regrets)
+            gain = gains @ now[1 - side]
+            regrets = regrets.at[side].set(known[side] * jnp.maximum(regrets[side] + gain - now[side] @ gain, 0.0))
+        return regrets, totals + (count / SOLVING) ** 2 * odds(regrets)
 
-    def turn(count: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        rows, columns, totals = carry
-        rows = regretting(rows, table @ odds(columns))
-        columns = regretting(columns, -odds(rows) @ table)
-        return rows, columns, totals + (count / SOLVING) ** 2 * jnp.stack([odds(rows), odds(columns)])
-
-    zeros = jnp.zeros(len(known))
-    totals = lax.fori_loop(0, SOLVING, turn, (zeros, zeros, jnp.stack([zeros, zeros])))[2]
-    return totals / totals.sum(1, keepdims=True)
+    return odds(lax.fori_loop(0, SOLVING, turn, (jnp.zeros(known.shape), jnp.zeros(known.shape)))[1])

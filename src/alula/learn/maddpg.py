@@ -14,6 +14,7 @@ from jax import Array
 from alula.core.policy import Policy
 from alula.core.task import Actions, Task
 from alula.learn.agents import world_mean
+from alula.learn.offpolicy import TEAMS
 from alula.learn.qcritics import QCritic
 from alula.learn.replay import Transition
 from alula.learn.td3 import Td3, Td3Settings
@@ -34,7 +35,7 @@ class JointCritic(QCritic):
 
 
 class Maddpg(Td3):
-    defaults: ClassVar[Td3Settings] = Td3Settings(updates=300, replay=50_000, batch=64, discount=0.95, ddpg=True)
+    defaults: ClassVar[Td3Settings] = Td3Settings(**TEAMS, ddpg=True, spread=0.7, policy_rate=0.1, restraint=0.1)
     on_gpu: ClassVar[dict[str, int]] = {"worlds": 512, "batch": 1024, "replay": 500_000}
 
     @staticmethod

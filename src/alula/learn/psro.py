@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -35,8 +36,8 @@ class PsroSettings(LearnerSettings):
     """The pool's equilibrium; all of it evenly, as in fictitious play; or the learner itself, as in plain self-play."""
     breadth: float = Field(0.0, ge=0, le=1)
     """The share of a response's opponents that is drawn evenly from the pool."""
-    warm: bool = False
-    """Each response starts from the last, and not from the untrained policy."""
+    unproven: int = Field(1, ge=0)
+    """The newest members, which nothing has had time to answer. The result must withstand them, but leaves them out."""
     responder: Literal["apg", "ppo"] | None = None
     """By default apg, where it can serve."""
     discount: float = Field(0.99, gt=0, lt=1)
@@ -60,6 +61,7 @@ class League(NamedTuple):
     common: Any  # its learner's
     first: tuple[Policy, Any]  # both as they began
     table: Array | np.ndarray  # what each member wins on side 0 against each on side 1
+    odds: Array | np.ndarray  # of the mixture that is being answered
     key: Array | np.ndarray  # of the matches
     gain: Array | np.ndarray  # of the last response over the mixture that it answered
     updates: Array | np.ndarray
@@ -96,7 +98,9 @@ class Psro(Learner):
         type(inner.settings).parse(inner.settings.model_dump(), "learner")
         response, common, own = inner.begin(pool.member(0), rng)
         key, zero = rng.integers(2**32, size=2, dtype=np.uint32), np.zeros((), np.float32)
-        league = League(response, common, (response, common), np.zeros((size, size), np.float32), key, zero, zero)
+        league = League(
+            response, common, (response, common), np.zeros((size, size), np.float32), pool.odds, key, zero, zero
+        )
         return Learning(policy, league, (own, own))
 
     def update(self, learning: Learning[League, Any], key: Array, progress: Array) -> tuple[Learning, Figures]:
@@ -107,9 +111,8 @@ class Psro(Learner):
             opponent = Policy(pool.holding(0, league.response).only(0))
         else:
             known, progress = jnp.arange(settings.rounds + 1) <= done, within / each
-            opponent = Policy(replace(pool, odds=pool.odds + settings.breadth * (known / (done + 1) - pool.odds)))
-            first = (league.response if settings.warm else league.first[0]), league.first[1], fresh
-            response, common, own = select(within == 0, first, (league.response, league.common, own))
+            opponent = Policy(replace(pool, odds=league.odds + settings.breadth * (known / (done + 1) - league.odds)))
+            response, common, own = select(within == 0, (*league.first, fresh), (league.response, league.common, own))
             league = league._replace(response=response, common=common)
         inner = Learning(league.response, league.common, own)
         (response, common, own), figures = self.responder(opponent).update(inner, key, progress)
@@ -133,14 +136,17 @@ class Psro(Learner):
             return table.at[row, column].set(team.average(payoffs(self.task, pair, keys).mean()))
 
         table = lax.fori_loop(jnp.where(newest > 1, newest**2, 0), (newest + 1) ** 2, play, league.table)
-        gain = (table[newest] @ pool.odds[1] - pool.odds[0] @ table[:, newest]) / 2
+        gain = (table[newest] @ league.odds[1] - league.odds[0] @ table[:, newest]) / 2
         places = jnp.arange(len(table))
         if self.settings.opponents == "nash":
-            odds = equilibrium(table, places <= newest)
+            known, proven = places <= newest, places <= jnp.maximum(newest - self.settings.unproven, 1)
+            players = jnp.array([[known, known], [proven, known], [known, proven]])
+            answered, rows, columns = jax.vmap(equilibrium, (None, 0))(table, players)
+            odds = jnp.stack([rows[0], columns[1]])
         else:
             oldest = 1 if self.settings.opponents == "uniform" else newest
-            odds = jnp.tile(((places >= oldest) & (places <= newest)) / (newest + 1 - oldest), (2, 1))
-        return replace(pool, odds=odds), league._replace(table=table, gain=gain)
+            answered = odds = jnp.tile(((places >= oldest) & (places <= newest)) / (newest + 1 - oldest), (2, 1))
+        return replace(pool, odds=odds), league._replace(table=table, odds=answered, gain=gain)
 
 
 def _pool(policy: Policy) -> Pool:

@@ -15,6 +15,7 @@ from alula.core.policy import Policy
 from alula.core.task import Task
 from alula.learn.agents import world_mean
 from alula.learn.dqn import Dqn, DqnSettings
+from alula.learn.offpolicy import TEAMS
 from alula.learn.replay import Transition
 from alula.networks.mlp import MLP
 
@@ -22,7 +23,7 @@ MIXED = 8  # units in the mixer's hidden layer
 
 
 class Qmix(Dqn):
-    defaults: ClassVar[DqnSettings] = DqnSettings(updates=300, replay=50_000, batch=64, discount=0.95)
+    defaults: ClassVar[DqnSettings] = DqnSettings(**TEAMS, exploration=0.1)
     on_gpu: ClassVar[dict[str, int]] = {"worlds": 512, "batch": 1024, "replay": 500_000}
 
     @staticmethod

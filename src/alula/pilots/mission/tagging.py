@@ -15,7 +15,7 @@ from alula.core.policy import Policy
 from alula.core.settings import Settings
 from alula.core.spatial import ZERO, Scalar, Vec, at_least, at_most, select
 from alula.networks.mlp import MLP
-from alula.networks.pool import COIN
+from alula.networks.pool import COIN, Versus
 from alula.pilots.loops import approach
 from alula.pilots.mission.teammate import Features, Situation, Teammate, TeammateSettings
 
@@ -40,7 +40,7 @@ class Other(NamedTuple):
 
 class TaggerSettings(TeammateSettings):
     neighbours: int = TeammateSettings.field("neighbours", 4)
-    width: int = Field(24, ge=1, le=512)
+    width: int = Field(16, ge=1, le=512)
     """Units in each of two hidden layers."""
 
 
@@ -50,13 +50,16 @@ class Tagger(Teammate[Role]):
     settings: ClassVar[type[Settings]] = TaggerSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
         "psro": {"rounds": 16, "updates": 1600, "worlds": 32, "horizon": 60, "learning_rate": 1e-2, "matches": 256}
+        | {"breadth": 0.25, "unproven": 3}
     }
 
     def blank_mission(self) -> Role:
         return Role(0.0, 0.0, 0.0, ZERO, Vec(1.0, 1.0, 1.0), jnp.zeros(self.neighbours))
 
     def policy(self, rng: np.random.Generator) -> Policy:
-        return Policy(MLP((self.observation_size(), self.width, self.width, self.action_size), rng, self.continuous))
+        """A network for each side. In a shared one, the side that is near a tag would drown the other's gradient."""
+        sizes = self.observation_size(), self.width, self.width, self.action_size
+        return Policy(Versus(*(Policy(MLP(sizes, rng, self.continuous)) for _ in range(2))))
 
     def features(self, situation: Situation[Role]) -> Features:
         (speed, _, _, role), pace = situation.briefing, 1 / situation.briefing.speed
@@ -64,7 +67,7 @@ class Tagger(Teammate[Role]):
         own = [role.side, role.coin, 2 * role.clock - 1, *place, *situation.velocity * pace]
         for there, offset, velocity in (_nearest(situation, role.foes), _nearest(situation, 1 - role.foes)):
             own += [there, *offset * (1.5 / speed), *velocity * pace]
-        return Features([*own, *situation.acceleration * 0.2, 1 - 2 * role.side], [])
+        return Features([*own, *situation.acceleration * 0.2], [])
 
     def steer(self, situation: Situation[Role], wish: Vec) -> Vec:
         speed, _, _, role = situation.briefing
