@@ -35,7 +35,7 @@ class JointCritic(QCritic):
 
 
 class Maddpg(Td3):
-    defaults: ClassVar[Td3Settings] = Td3Settings(**TEAMS, ddpg=True, spread=0.7, policy_rate=0.1, restraint=0.1)
+    defaults: ClassVar[Td3Settings] = Td3Settings(**TEAMS, ddpg=True, spread=0.7, policy_rate=0.1, restraint=0.4)
     on_gpu: ClassVar[dict[str, int]] = {"worlds": 512, "batch": 1024, "replay": 500_000}
 
     @staticmethod

@@ -22,7 +22,7 @@ from alula.learn.replay import Replay, Transition, transitions
 
 LEAST_ERROR = 1e-3  # in a priority, so that every step may be drawn again
 # The defaults for several agents, of whom every step of a batch holds all.
-TEAMS: dict[str, Any] = {"updates": 300, "replay": 150_000, "batch": 64, "gradient_steps": 24}
+TEAMS: dict[str, Any] = {"updates": 300, "replay": 40_000, "batch": 64, "gradient_steps": 24}
 TEAMS |= {"discount": 0.9, "lookahead": 5, "learning_rate": 2e-3}
 
 
