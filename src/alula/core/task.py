@@ -97,10 +97,10 @@ class View(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    rewards: dict[str, Scalar]  # named terms; the reward is their sum
+    rewards: dict[str, Any]  # named terms; the reward is their sum
     failed: Flag  # the episode has ended, and nothing lies beyond
     timed_out: Flag  # the episode was cut short, and would have gone on
-    metrics: dict[str, Scalar]  # how well it goes, whatever the reward
+    metrics: dict[str, Any]  # how well it goes, whatever the reward
 
     @property
     def reward(self) -> Scalar:

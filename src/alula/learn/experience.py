@@ -105,7 +105,9 @@ def gather(
         ends, earned = ~idle & outcome.ended, jnp.where(idle, 0.0, earned + finite(outcome.reward))
         worlds, stock = restart(task, Worlds(worlds.episode, Packed.of(state, len(idle)), hidden), stock, idle)
         after = Episodes(worlds, stock, ends, earned, jnp.where(ends, earned, returned))
-        step_of_each = Steps(*columns(actions, taken), *for_each(actions, (outcome.failed, outcome.timed_out, ~idle)))
+        step_of_each = Steps._make(
+            columns(actions, taken) + for_each(actions, (outcome.failed, outcome.timed_out, ~idle))
+        )
         return after, (step_of_each, outcome)
 
     episodes, (steps, outcomes) = lax.scan(advance, episodes, jnp.arange(horizon))

@@ -83,7 +83,7 @@ class Psro(Learner):
     def responder(self, opponent: Policy) -> Learner:
         """The learner of a best response to this policy."""
         task = Against(self.task, opponent)
-        kind = Ppo if self.settings.responder == "ppo" or Apg.objection(task, opponent) else Apg
+        kind: Any = Ppo if self.settings.responder == "ppo" or Apg.objection(task, opponent) else Apg
         shared = {
             name: value for name, value in self.settings if name in SHARED & type(kind.defaults).model_fields.keys()
         }

@@ -84,7 +84,7 @@ def relax(layers: Sequence[Layer], box: Box) -> tuple[list[Relaxed], Box]:
             relaxed.append(Relaxed(slack, 1.0 * (above > below), over, over * below, jnp.minimum(above, below), shares))
             values = Box(jnp.maximum(values.low, 0.0), above)
         else:
-            relaxed.append(Relaxed(slack, *jnp.ones((2, len(slack))), *jnp.zeros((2, len(slack))), shares))
+            relaxed.append(Relaxed(slack, ones := jnp.ones_like(slack), ones, 0 * ones, 0 * ones, shares))
     return relaxed, values
 
 
@@ -108,9 +108,9 @@ def examine(layers: Sequence[Layer], conditions: Conditions, box: Box, open_: Ar
     relaxed, _ = relax(layers, box)
 
     def below(conditions: Conditions) -> tuple[Plane, Array, Array]:
-        plane, *losses = _backward(Plane(conditions.outputs, conditions.constant), layers, relaxed)
+        plane, blame, rounding = _backward(Plane(conditions.outputs, conditions.constant), layers, relaxed)
         own = 1e-12 * (abs(conditions.constant) + abs(conditions.inputs) @ jnp.maximum(-box.low, box.high))
-        return Plane(plane.slopes + conditions.inputs, plane.constant - own), *losses
+        return Plane(plane.slopes + conditions.inputs, plane.constant - own), blame, rounding
 
     each = below(conditions)[0]
     weights = jax.vmap(_weighed, (0, None))(each, box)

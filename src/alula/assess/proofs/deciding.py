@@ -74,7 +74,7 @@ class Search:
         self.layers, self.region, self.conditions = layers, region, _table(region, len(layers[-1].biases))
         self.rng, self.rounded = np.random.default_rng(0), False
         low, high = (
-            np.nextafter(np.float64([edges]), end) for edges, end in ((region.low, -np.inf), (region.high, np.inf))
+            np.nextafter(np.array([edges], float), end) for edges, end in ((region.low, -np.inf), (region.high, np.inf))
         )
         self.waiting = Waiting(low, high, np.ones((1, len(region.cases)), bool), np.zeros(1))
         widest = max(max(layer.weights.shape) for layer in layers)

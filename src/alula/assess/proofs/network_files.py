@@ -106,7 +106,7 @@ def _onnx(path: Path) -> list[Layer]:
 def _affine(operator: str, given: list[Any], options: dict[str, Any], shape: list[int]) -> Layer:
     """`given` has the node's constants, and `None` in the place of its input."""
     leads = given[0] is None
-    constant = given[leads] if len(given) > 1 else None
+    constant: Any = given[leads] if len(given) > 1 else None
     if operator in ("Add", "Sub", "Mul") or (operator == "Div" and leads):
         if operator in ("Mul", "Div"):
             return _scaling(shape, constant if operator == "Mul" else 1 / constant, 0)

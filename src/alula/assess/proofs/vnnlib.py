@@ -106,7 +106,7 @@ def _regions(forms: list[Any], inputs: int, outputs: int) -> list[Region]:
             regions.setdefault(box, []).append(rest or [Condition({ONE: Fraction(-1)}, False)])
     if not regions:
         raise InputError("no input lies within its bounds, so it says nothing of the network")
-    return [Region(*box, cases) for box, cases in regions.items()]
+    return [Region(low, high, cases) for (low, high), cases in regions.items()]
 
 
 def _expected(inputs: int, outputs: int) -> str:

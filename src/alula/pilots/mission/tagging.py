@@ -88,7 +88,7 @@ class Tagger(Teammate[Role]):
     def _within(self, velocity: Scalar, place: Scalar, half: Scalar) -> Scalar:
         """No faster toward an edge than it can stop from."""
         low, high = (
-            room * approach(abs(room), 0.45 * self.loop.gain, self.loop.handling.brake)
+            room * approach(jnp.abs(room), 0.45 * self.loop.gain, self.loop.handling.brake)
             for room in (half + place, half - place)
         )
         return jnp.clip(velocity, -low, high)

@@ -130,14 +130,14 @@ class Pursuit(Team[Array, Run]):
         counts = self.pursuers, self.crafts.count - self.pursuers
         lanes = np.concatenate([(2 * np.arange(count) + 1) / count - 1 for count in counts], dtype=np.float32)
         scatter = Vec(*dice.uniforms(3 * len(lanes)).reshape(3, -1) * 2 - 1) * SCATTER * (1 / max(counts))
-        starts = self.centre + (Vec(-1.0 * self.sides, lanes, 0.0) + scatter) * self.extent
+        starts = self.centre + (Vec(-jnp.asarray(self.sides, float), jnp.asarray(lanes), 0.0) + scatter) * self.extent
         return dice.uniforms(2)[self.sides], Run(jnp.full(counts[1], FAR), *jnp.zeros((2, counts[1]))), starts
 
     def brief(self, world: Game, estimates: Any, senders: Array, noise: Array) -> Role:
         foes = (senders >= self.pursuers) != self.sides
         shared = self.time(world.state) / self.seconds, self.centre, self.extent
         each = jax.tree.map(lambda number: jnp.full(self.crafts.count, number, float), shared)
-        return Role(jnp.asarray(self.sides, float), world.episode.course, *each, 1.0 * foes)
+        return Role._make([jnp.asarray(self.sides, float), world.episode.course, *each, 1.0 * foes])
 
     def step(self, world: Game, context: Any, action: Array, noise: Array) -> tuple[State[Run], Outcome]:
         state, outcome = super().step(world, context, action, noise)
@@ -210,7 +210,7 @@ class Sketched(Pursuit):
     def observe(self, world: Any, noise: Array) -> View:
         dots, numbers, playing = world.state, np.arange(self.crafts.count), self.playing(world.state.progress)
 
-        def aboard(number: Array, speed: Scalar, role: Role, position: Vec, velocity: Vec, push: Vec) -> Any:
+        def aboard(number: Any, speed: Scalar, role: Role, position: Vec, velocity: Vec, push: Vec) -> Any:
             offsets = dots.reckoned - position
             heard = 1.0 * ((offsets.dot(offsets) < self.radio.range**2) & playing & (numbers != number))
             others = Neighbours(heard, heard, dots.reckoned, dots.heard, dots.acceleration, heard, None)

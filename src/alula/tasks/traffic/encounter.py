@@ -105,7 +105,7 @@ class Encounter(Task[tuple[()], State]):
         (before, left, alerted, reversed_), (own, intruder, heeds) = world.state, ndtr(noise)
         pair, cost = self.advised(before, action[0].astype(int))
         changes = ((draw < self.wander / 2).astype(int) - (draw > 1 - self.wander / 2) for draw in (own, intruder))
-        pair = _moved(pair, *changes, heeds < 1 / self.delay)
+        pair = _moved(pair, next(changes), next(changes), heeds < 1 / self.delay)
         near, turned = (left == 1) & (abs(pair.height) < NEAR), _sense(before.advisory) * _sense(pair.advisory) < 0
         state = State(pair, left - 1, alerted | (pair.advisory > 0), reversed_ | turned)
         metrics = {"success": ~near, "alerted": state.alerted, "reversed": state.reversed}
@@ -136,7 +136,7 @@ def solve(task: Encounter) -> tuple[Array, Array]:
     """The best advisory in every state, and the value of every pair at the start."""
     pairs = Pair(*(index - corner for index, corner in zip(jnp.indices(SHAPE, sparse=True), CORNER, strict=True)))
     changes = {-1: task.wander / 2, 0: 1 - task.wander, 1: task.wander / 2}
-    chances = changes, changes, {False: 1 - 1 / task.delay, True: 1 / task.delay}
+    chances = [changes, changes, {0: 1 - 1 / task.delay, 1: 1 / task.delay}]
 
     def at(values: Array, pair: Pair) -> Array:
         return values[tuple(part + corner for part, corner in zip(pair, CORNER, strict=True))]
