@@ -12,13 +12,13 @@ from alula.core.settings import Settings
 from alula.core.spatial import Scalar, Vec
 from alula.pilots.mission.axes import Axes
 from alula.pilots.mission.orca import HalfSpaces, Orca
-from alula.pilots.mission.swarming import Errand
+from alula.pilots.mission.swarming import Errand, SwarmingSettings
 from alula.pilots.mission.teammate import Features, LearnedSettings, Situation
 
 PAST_SHIELD = 0.25  # of the network's change, which is added again after the shield
 
 
-class SwarmerSettings(LearnedSettings):
+class SwarmerSettings(SwarmingSettings, LearnedSettings):
     shield: bool = True
     """Its velocity passes through ORCA, whose gains are learned with the network."""
 
@@ -28,7 +28,7 @@ class Swarmer(Orca):
 
     settings: ClassVar[type[Settings]] = SwarmerSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
-        "apg": {"updates": 1500, "horizon": 20, "worlds": 32, "learning_rate": 2e-3, "outlier": 4.0}
+        "apg": {"updates": 800, "horizon": 20, "worlds": 32, "learning_rate": 2e-3, "outlier": 4.0}
     }
 
     shield: bool = eqx.field(static=True, default=True)

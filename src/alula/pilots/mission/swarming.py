@@ -7,9 +7,10 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from alula.core.settings import Settings
 from alula.core.spatial import ZERO, Scalar, Vec
 from alula.pilots.loops import approach
-from alula.pilots.mission.teammate import Situation, Teammate
+from alula.pilots.mission.teammate import Situation, Teammate, TeammateSettings
 
 TRUNKS = 4
 
@@ -31,7 +32,13 @@ class Homing(NamedTuple):
     brake: Scalar = 3.0  # of the airframe's
 
 
+class SwarmingSettings(TeammateSettings):
+    # With six, inside a large swarm, one that comes head on is seen too late.
+    neighbours: int = TeammateSettings.field("neighbours", 14)
+
+
 class Swarming(Teammate[Errand]):
+    settings: ClassVar[type[Settings]] = SwarmingSettings
     untuned: ClassVar[Any] = Homing()
 
     def blank_mission(self) -> Errand:
