@@ -10,7 +10,7 @@ import alula
 from alula import InputError, Policy
 from alula.assess.proofs.bounds import Box, Conditions, examine, relax
 from alula.assess.proofs.network_files import read_network
-from alula.assess.proofs.relus import Layer, of_policy, run
+from alula.assess.proofs.relus import Layer, Unsupported, of_policy, run
 from alula.core.moments import Moments
 from alula.networks.mlp import MLP
 from benchmarks.verify import cases
@@ -127,6 +127,18 @@ def test_a_cut_network_is_refused(tmp_path):
     (path := tmp_path / "net.nnet").write_text(nnet(network(0)).rsplit("\n", 2)[0])
     with pytest.raises(InputError, match="need 74 numbers, and it has 73"):
         read_network(path)
+
+
+@pytest.mark.parametrize(("options", "opset"), [({"domain": "mine"}, 17), ({"axis": 0, "broadcast": 1}, 6)])
+def test_an_onnx_node_that_only_shares_a_name_is_not_read(tmp_path, options, opset):
+    onnx = pytest.importorskip("onnx")
+    make, held = onnx.helper, [onnx.numpy_helper.from_array(np.float32([1, 2]), "c")]
+    ends = ([make.make_tensor_value_info(name, 1, [2, 2])] for name in "xy")
+    graph = make.make_graph([make.make_node("Add", ["x", "c"], ["y"], **options)], "net", *ends, held)
+    opsets = [make.make_opsetid("", opset), make.make_opsetid("mine", 1)]
+    onnx.save(make.make_model(graph, opset_imports=opsets), tmp_path / "net.onnx")
+    with pytest.raises(Unsupported, match=r"domain|axis"):
+        read_network(tmp_path / "net.onnx")
 
 
 def test_an_onnx_file_is_read_as_its_runtime_runs_it(tmp_path):

@@ -81,6 +81,8 @@ def _onnx(path: Path) -> list[Layer]:
     for node in (node for node in graph.node if node.output[0] not in held):
         if [name for name in node.input if name and name not in held] != [last]:
             raise Unsupported(f"the network is not one chain, at its {node.op_type} node")
+        if node.domain not in ("", "ai.onnx"):
+            raise Unsupported(f"its {node.op_type} node is of the domain {node.domain}, and may do anything")
         if node.op_type == "Relu":
             layers = [*layers[:-1], replace(layers[-1], relu=True)] if layers else [_scaling(shape, 1, 0, True)]
         elif node.op_type not in SHAPING:
@@ -107,6 +109,8 @@ def _affine(operator: str, given: list[Any], options: dict[str, Any], shape: lis
     """`given` has the node's constants, and `None` in the place of its input."""
     leads = given[0] is None
     constant: Any = given[leads] if len(given) > 1 else None
+    if "axis" in options and operator in ("Add", "Sub", "Mul", "Div"):
+        raise Unsupported(f"its {operator} node broadcasts along an axis, as before opset 7; save it in a later one")
     if operator in ("Add", "Sub", "Mul") or (operator == "Div" and leads):
         if operator in ("Mul", "Div"):
             return _scaling(shape, constant if operator == "Mul" else 1 / constant, 0)
