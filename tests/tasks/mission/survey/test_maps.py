@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alula import InputError
-from alula.tasks.mission.maps.chart import Chart, barriers
+from alula.tasks.mission.maps.chart import Chart, barriers, home_of
 from alula.tasks.mission.maps.files import read_site
 from alula.tasks.mission.maps.grid import Grid, length
-from alula.tasks.mission.maps.site import Site, to_degrees, to_metres
+from alula.tasks.mission.maps.site import Place, Site, to_degrees, to_metres
 from benchmarks.survey import length_errors
 
 MAP = "type octile\nheight 3\nwidth 4\nmap\n..@.\n.T@.\n..G@\n"
@@ -105,3 +105,33 @@ def _cross(features):
 def test_a_bad_site_is_refused(edited, change, message):
     with pytest.raises(InputError, match=message):
         read_site(edited(change))
+
+
+@pytest.mark.parametrize(
+    "properties", [{"kind": "No-go area"}, {"type": "restricted airspace"}, {"category": "No Fly Zone"}]
+)
+def test_a_no_fly_area_does_not_pass_for_a_place_to_visit(edited, properties):
+    path = edited(lambda features: features[14].update(properties={"name": "farmhouse", **properties}))
+    assert [place.name for place in read_site(path)["places"] if place.no_fly] == ["farmhouse"]
+
+
+@pytest.mark.parametrize(
+    ("index", "properties", "message"),
+    [
+        (2, {"name": "mast", "Height (ft)": 130}, "give 'height', in metres"),
+        (2, {"name": "mast", "heigth": 40}, "give 'height', in metres"),
+        (0, {"kind": "fence", "max_altitude_ft": 100}, "give 'ceiling', in metres"),
+        (13, {"name": "Boundary"}, "second fence"),
+    ],
+)
+def test_a_limit_is_not_lost_to_its_spelling(edited, index, properties, message):
+    with pytest.raises(InputError, match=message):
+        read_site(edited(lambda features: features[index].update(properties=properties)))
+
+
+def test_home_is_not_under_a_wire_that_the_cruise_would_clear(farm):
+    wire = "GEOMETRYCOLLECTION (LINESTRING (-50 1, 50 1), POLYGON ((50 0, 52 0, 52 2, 50 0)))"
+    site = farm.model_copy(update={"places": (Place(name="wire", shape=wire, height=12.0),)})
+    assert not Chart(site.shape(site.fence), barriers(site, 10.0), 8.0).holds(shapely.Point(0, 0))
+    with pytest.raises(InputError, match="home is too near 'wire'"):
+        home_of(site, Chart(site.shape(site.fence), barriers(site, 30.0), 8.0))

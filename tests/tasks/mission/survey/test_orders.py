@@ -97,6 +97,11 @@ def test_numbers_are_read_with_their_units(text, value):
         ("inspect the barn, not the pond", "inspect barn", {"avoid": ("pond",)}),
         ("map field A, never below 40 m", "map field A", {"floor": 40}),
         ("map field A, and don't go above 40 m", "map field A", {"ceiling": 40}),
+        ("map field A, nothing above 30 m", "map field A", {"ceiling": 30}),
+        ("map field A, and refrain from flying above 30 m", "map field A", {"ceiling": 30}),
+        ("map field A with the unit under 30 m", "map field A", {"ceiling": 30}),
+        ("map field A, keep 30 m from the pond", "map field A", {"avoid": ("pond",), "distance": 30}),
+        ("map field A, none of this matters", "map field A", {"ignored": ("none of this matters",)}),
         ("visit the barn, 20 m away from the pond", "visit barn", {"avoid": ("pond",), "distance": 20}),
     ],
 )
@@ -140,6 +145,24 @@ def test_each_hover_has_its_own_time(farm):
         ("visit the barn or the pond", "choice"),
         ("visit the barn, avoid the shed", "both"),
         ("map field A under 30 m, and field B under 50 m", "more than one ceiling"),
+        ("map field A, flying above 30 m is forbidden", "'forbidden'"),
+        ("map field A avoiding the school under 30 m", "'avoiding'"),
+        ("map field A keeping clear of the road", "'clear of'"),
+        ("map field A, the pond must not be mapped", "'not'"),
+        ("map field A, avoid the pond, keep 50 m from the school", "'from'"),
+        ("do not go above 30 m inspecting the barn, then map field A", "comma"),
+        ("map field A under thirty", "in digits"),
+        ("map field A at one point five m/s", "in digits"),
+        ("map field A at 300 feet per minute", "in digits"),
+        ("map field A under 90 m AMSL", "above home"),
+        ("hover 10 m above the barn for 20 s", "above home"),
+        ("map field A, stay north of the pond", "'north of'"),
+        ("map field A at least 5 m/s", "top speed"),
+        ("map field A using at most 30% of the battery", "to land with"),
+        ("map field A with 80% overlap", "to land with"),
+        ("map field A by noon", "in minutes"),
+        ("first visit the barn, then inspect the pond, and last inspect the barn", "when to be at 'barn'"),
+        ("put out the fire at the barn", "not among"),
     ],
 )
 def test_an_unclear_order_is_refused_with_the_reason(farm, text, reason):
@@ -176,6 +199,9 @@ def test_the_flight_catches_what_the_planner_missed(farm):
     assert not found() and "above the ceiling" in found(ceiling=30.0)
     assert "leaves the fence" in found(way=[[-520.0, 0.0]]) and "farmhouse" in found(way=[[130.0, 320.0]])
     assert "cannot follow" in found(way=[[9000.0, 0.0]], speed=120.0)
+    trial = fly_route(aircraft, route, settings, 0)
+    sunk = trial._replace(positions=trial.positions - [0, 0, 4])
+    assert "sinks" in faults(sunk, aircraft, chart, 100.0, 0.1)[0]
 
 
 def test_the_command_with_a_server(command, server, farm, farm_file, tmp_path, monkeypatch):

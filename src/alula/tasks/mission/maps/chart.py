@@ -26,7 +26,13 @@ def barriers(site: Site, height: float) -> dict[str, Geometry]:
             found[f"the no-fly area '{place.name}'"] = site.shape(place.shape)
         elif place.height and place.height + HEADROOM > height:
             found[f"'{place.name}', which is {place.height:g} m tall"] = site.shape(place.shape)
-    return {name: shape if shape.area else shape.buffer(THICKNESS) for name, shape in found.items()}
+    return {name: _solid(shape) for name, shape in found.items()}
+
+
+def _solid(shape: Geometry) -> Geometry:
+    if shape.geom_type == "GeometryCollection":
+        return shapely.union_all([_solid(part) for part in shapely.get_parts(shape)])
+    return shape if shape.area else shape.buffer(THICKNESS)
 
 
 class Chart:
@@ -122,8 +128,10 @@ class Chart:
 def home_of(site: Site, chart: Chart) -> np.ndarray:
     if site.home is None:
         raise InputError("the site has no home to take off from")
-    if not chart.holds(point := shapely.Point(site.metres(site.home))):
-        raise InputError(
-            f"home {chart.hindrance(point)}, for a clearance of {chart.clearance:g} m; move it, or set less"
-        )
+    point = shapely.Point(site.metres(site.home))
+    # The climb and the landing pass what the cruise clears.
+    near = [name for name, shape in barriers(site, 0.0).items() if shape.distance(point) < chart.clearance]
+    if near or not chart.holds(point):
+        why = f"is too near {near[0]}" if near else chart.hindrance(point)
+        raise InputError(f"home {why}, for a clearance of {chart.clearance:g} m; move it, or set less")
     return site.metres(site.home)

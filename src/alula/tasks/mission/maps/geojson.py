@@ -16,13 +16,15 @@ from alula.tasks.mission.maps.site import HOME, MOST_ACROSS, Hazard, Place, Poin
 KIND_KEYS = ("kind", "role", "type")
 KINDS = {
     "fence": ("fence", "geofence", "boundary", "inclusion"),
-    "no-fly": ("nofly", "nfz", "keepout", "exclusion", "restricted", "prohibited"),
+    "no-fly": ("nofly", "nfz", "keepout", "exclusion", "restricted", "prohibited", "forbidden", "nogo", "avoid"),
     HOME: ("home", "launch", "takeoff", "base"),
-    "hazard": ("hazard",),
+    "hazard": ("hazard", "danger"),
     "obstacle": ("obstacle",),
 }
 SPELLINGS = {spelling: kind for kind, spellings in KINDS.items() for spelling in spellings}
 SYNONYMS = {"title": "name", "alias": "aliases", "maxaltitude": "ceiling", "maxalt": "ceiling", "maxheight": "ceiling"}
+LENGTHS = {"height": "height", "ceiling": "ceiling|maxalt|altmax|altitudemax|altitudelimit", "radius": "radius"}
+NO_FLY = "nofly|noflight|nfz|keepout"  # wherever it is written
 
 
 class Figures(Settings):
@@ -62,7 +64,9 @@ def read_geojson(content: bytes, source: str) -> dict[str, Any]:
     fences = [each for each in features if each.kind == "fence"]
     if not fences or not all(polygons(each.shape) for each in fences):
         raise InputError(f'{source}: needs a polygon to stay within, with the property "kind": "fence"')
-    fence = shapely.union_all([each.shape for each in fences])
+    if len(fences) > 1:
+        raise InputError(f"{fences[1].label}: is a second fence; keep one, or give this another kind")
+    fence = fences[0].shape
     if (across := np.ptp(shapely.get_coordinates(fence), axis=0).max()) > MOST_ACROSS:
         raise InputError(
             f"{source}: the fence is {across / 1000:.0f} km across, and {MOST_ACROSS / 1000:g} is the most"
@@ -113,6 +117,11 @@ def _folded(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def _figures(properties: dict[str, Any], label: str) -> Figures:
+    """A length under another key, such as `height_ft`, must not pass for none."""
+    for name, pattern in LENGTHS.items():
+        for key in () if name in properties else properties:
+            if re.search(pattern, key) or sorted(key) == sorted(name):
+                raise InputError(f"{label}: cannot tell what '{key}' measures; give '{name}', in metres")
     return Figures.parse({key: properties[key] for key in Figures.model_fields if key in properties}, label)
 
 
@@ -121,10 +130,13 @@ def _kind(properties: dict[str, Any], name: str, label: str) -> str | None:
     given = [str(properties[key]) for key in KIND_KEYS if key in properties]
     if _letters(properties.get("nofly")) in ("true", "yes") or properties.get("nofly") in (1, "1"):
         return "no-fly"
+    if any(re.fullmatch(f"(?:{NO_FLY})(?:zone|area)?", _letters(value)) for value in properties.values()):
+        return "no-fly"
     for text in given or [name]:
         if (word := re.sub("(zone|area|point|pad|site)$", "", _letters(text))) in SPELLINGS:
             return SPELLINGS[word]
-    if any("nofly" in _letters(text) for text in [*given, name]):
+    closed = any(re.match("|".join(KINDS["no-fly"]), _letters(text)) for text in given)
+    if closed or any(re.search(NO_FLY, _letters(text)) for text in [*given, name]):
         return "no-fly"
     for text in given:
         if close := get_close_matches(_letters(text), [*KINDS["no-fly"], "hazard", "obstacle"], 1, 0.72):

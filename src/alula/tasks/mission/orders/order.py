@@ -21,18 +21,21 @@ class Order(NamedTuple):
     speed: float | None = None  # m/s, at most
     deadline: float | None = None  # s from take-off to landing
     reserve: float | None = None  # the share of the battery to land with
+    ignored: tuple[str, ...] = ()  # phrases that were taken to ask for nothing
 
     @property
     def limits(self) -> dict[str, float]:
         return {name: value for name, value in self._asdict().items() if isinstance(value, int | float)}
 
     def to_json(self) -> dict[str, Any]:
-        return {"steps": [step._asdict() for step in self.steps], "avoid": list(self.avoid), **self.limits}
+        steps = [step._asdict() for step in self.steps]
+        return {"steps": steps, "avoid": list(self.avoid), **self.limits, "ignored": list(self.ignored)}
 
     def rows(self) -> list[list[str]]:
         steps = ([action, place + f" for {seconds:g} s" * bool(seconds)] for action, place, seconds in self.steps)
         limits = ([name, SHOWN.get(name, "{:.4g} m").format(value)] for name, value in self.limits.items())
-        return [["Read as", ""], *steps, *(["avoid", place] for place in self.avoid), *limits]
+        avoided, ignored = (["avoid", place] for place in self.avoid), (["ignored", text] for text in self.ignored)
+        return [["Read as", ""], *steps, *avoided, *limits, *ignored]
 
 
 class Unclear(Exception):

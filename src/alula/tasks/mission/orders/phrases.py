@@ -29,6 +29,7 @@ class Phrase(NamedTuple):
 class Figure(NamedTuple):
     text: str
     before: str  # the part of it that leads up to the number
+    after: str  # the words that follow, with @ for those that name places
     quantity: Quantity
     phrase: int | None  # the nearest that has places
 
@@ -36,6 +37,7 @@ class Figure(NamedTuple):
 class Parts(NamedTuple):
     phrases: list[Phrase]
     figures: list[Figure]
+    outline: str  # the words, with @ for those that name places, and a number as its kind: #length
 
     @property
     def places(self) -> list[str]:
@@ -75,8 +77,11 @@ def parts_of(text: str, places: Mapping[str, Sequence[str]]) -> Parts:
             later = sum(mention.start > index for mention in own[1:])
             near = max((at for at, each in enumerate(phrases) if each.places), default=None)
             before = text[words[first].start : words[index].start].strip()
-            figures.append(Figure._make([quote(first, last), before, words[index].quantity, near and near - later]))
-    return Parts(phrases, figures)
+            said = quote(first, last), before, " ".join(masked[index + 1 : last])
+            figures.append(Figure._make([*said, words[index].quantity, near and near - later]))
+    pairs = zip(words, masked, strict=True)
+    outline = (f"#{word.quantity.kind}" if word.quantity and mask != "@" else mask for word, mask in pairs)
+    return Parts(phrases, figures, " ".join(outline))
 
 
 def _has_object(words: list[str]) -> bool:

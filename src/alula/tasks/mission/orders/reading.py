@@ -11,6 +11,7 @@ from alula.tasks.mission.orders import cues
 from alula.tasks.mission.orders.order import Order, Step, Unclear
 from alula.tasks.mission.orders.phrases import Figure, Parts, parts_of
 from alula.tasks.mission.orders.prompt import ACTIONS, LABELS, LAND, RETURN, ROLES, UNSUPPORTED, conversation, schema
+from alula.tasks.mission.orders.refusals import require_definite
 
 Model = Callable[[list[dict[str, str]], dict[str, Any]], str]  # from chat messages and a JSON schema, to JSON
 
@@ -23,7 +24,7 @@ def read_order(text: str, site: Site, model: Model) -> Order:
     if not 0 < len(text) <= MOST_CHARACTERS:
         raise InputError(f"the order has {len(text)} characters, and may have from 1 to {MOST_CHARACTERS}")
     parts = parts_of(text, {place.name: (place.name, *place.aliases) for place in site.places})
-    cues.require_definite(text, parts)
+    require_definite(parts, [place.name for place in site.places if place.height])
     known = ", ".join(place.name for place in site.places[:30])
     if not parts.places:
         raise Unclear(f"it names no place of the site, which has {known}")
@@ -46,7 +47,9 @@ def read_order(text: str, site: Site, model: Model) -> Order:
     steps = _steps([step for step in tasks if step.action != "avoid"], sequence)
     if both := [step.place for step in steps if step.place in avoid]:
         raise Unclear(f"it says both to fly to '{both[0]}' and to avoid it")
-    return Order(steps, avoid, **_limits([pair for pair in meant if pair[1] != "seconds"], bool(avoid)))
+    idle = (phrase.text for phrase, action in zip(parts.phrases, actions, strict=True) if action == "none")
+    limits: dict[str, Any] = _limits([pair for pair in meant if pair[1] != "seconds"], bool(avoid))
+    return Order(steps, avoid, **limits, ignored=tuple(idle))
 
 
 def _parsed(answer: str, parts: Parts) -> tuple[list[str], list[str | None], list[str]]:
@@ -77,6 +80,9 @@ def _tasks(parts: Parts, actions: list[str], waits: list[Figure], flown: Iterabl
 
 
 def _steps(tasks: list[Step], sequence: list[str]) -> tuple[Step, ...]:
+    stops = [place for place, _ in groupby(step.place for step in tasks)]
+    if sequence and (again := [place for place in stops if stops.count(place) > 1]):
+        raise Unclear(f"it is not clear when to be at '{again[0]}'; give the steps in order, joined by 'then'")
     tasks, steps = sorted(tasks, key=lambda step: [*sequence, step.place].index(step.place)), []
     for place, group in groupby(tasks, lambda step: step.place):
         here = list(dict.fromkeys(group))
@@ -93,7 +99,7 @@ def _steps(tasks: list[Step], sequence: list[str]) -> tuple[Step, ...]:
 
 def _limits(meant: list[tuple[Figure, str | None]], avoids: bool) -> dict[str, float]:
     limits: dict[str, float] = {}
-    for (text, _, (_, value), _), role in meant:
+    for (text, _, _, (_, value), _), role in meant:
         if role is None or (role == "distance" and not avoids):
             raise Unclear(f"a plan has no place for '{text}'")
         if limits.setdefault(role, value) != value:

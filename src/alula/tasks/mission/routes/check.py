@@ -15,7 +15,7 @@ from alula.core.chance import Dice
 from alula.core.spatial import Vec
 from alula.core.traces import stored_jit
 from alula.pilots.mission.smoothing import Path
-from alula.tasks.mission.maps.chart import Chart
+from alula.tasks.mission.maps.chart import HEADROOM, Chart
 from alula.tasks.mission.routes.aircraft import Aircraft, Aloft, Build, RouteSettings
 from alula.tasks.mission.routes.route import Route
 
@@ -31,6 +31,7 @@ class Trial(NamedTuple):
     positions: np.ndarray  # flights, seconds, 3
     levels: np.ndarray
     misses: np.ndarray  # m from the path
+    route: Route
 
     @property
     def worst(self) -> int:
@@ -66,7 +67,7 @@ def fly_route(aircraft: Aircraft, route: Route, settings: RouteSettings, seed: i
             break
     positions, levels, misses = (np.concatenate(parts, 1)[:, : ceil(duration)] for parts in zip(*reels, strict=True))
     arrivals = np.asarray(path.ends)[4 * route.ends - 1]
-    return Trial(duration, arrivals, np.nan_to_num(positions), np.nan_to_num(levels), misses)
+    return Trial(duration, arrivals, np.nan_to_num(positions), np.nan_to_num(levels), misses, route)
 
 
 def faults(trial: Trial, aircraft: Aircraft, chart: Chart, ceiling: float, reserve: float) -> list[str]:
@@ -83,6 +84,9 @@ def faults(trial: Trial, aircraft: Aircraft, chart: Chart, ceiling: float, reser
     found += [f"the flight meets {name}" for name in _met(chart.barriers, tracks)]
     if (highest := trial.positions[..., 2].max()) > ceiling:
         found.append(f"the flight reaches {highest:.1f} m, above the ceiling of {ceiling:.4g} m")
+    away = np.linalg.norm(trial.positions[..., :2] - trial.route.home, axis=-1) > chart.clearance
+    if lowest[-1] > 0 and (sag := (trial.route.height - trial.positions[away, 2]).max(initial=0)) > HEADROOM:
+        found.append(f"the flight sinks {sag:.1f} m, and has {HEADROOM:g} m over a floor or what stands below")
     return found
 
 
