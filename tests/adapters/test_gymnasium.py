@@ -7,6 +7,8 @@ import pytest
 
 import alula
 from alula.adapters import GYMNASIUM_IDS
+from alula.runs.registry import TASKS
+from alula.tasks.mission.team import Team
 
 gymnasium = pytest.importorskip("gymnasium")
 BRIEF = {"task.duration": 0.1}
@@ -15,16 +17,17 @@ TINY = Path(__file__).parents[1] / "learn" / "tiny.py"
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    "task", [pytest.param(task, marks=[pytest.mark.slow] * (task != "pose")) for task in alula.catalog()["tasks"]]
+    "task", [pytest.param(task, marks=[pytest.mark.slow] * (task != "pose")) for task in GYMNASIUM_IDS]
 )
 def test_gymnasiums_own_checks_pass(task):
     from gymnasium.utils.env_checker import check_env
 
-    check_env(gymnasium.make(GYMNASIUM_IDS[task], render_mode="rgb_array").unwrapped, skip_render_check=True)
+    mode = None if task in ("survey", "encounter") else "rgb_array"
+    check_env(gymnasium.make(GYMNASIUM_IDS[task], render_mode=mode).unwrapped, skip_render_check=True)
 
 
 def test_every_task_is_registered_with_its_own_interface():
-    assert list(GYMNASIUM_IDS) == sorted(alula.catalog()["tasks"], key=list(GYMNASIUM_IDS).index)
+    assert set(GYMNASIUM_IDS) == {name for name, kind in TASKS.items() if not issubclass(kind, Team)}
     assert gymnasium.make_vec("alula/Reach-v0").single_observation_space.shape == (33,)
 
 

@@ -53,7 +53,11 @@ class TaskVectorEnv(VectorEnv, EzPickle):
         self._task = task_of(self.recipe)
         if self._task.actions.agents:
             raise InputError(f"{self.recipe.task.label} has several agents; use alula.adapters.pettingzoo.parallel_env")
-        drawn = {"render_fps": self.recipe.task.settings.rate} if self.recipe.flies else {"render_modes": []}
+        drawn = (
+            {"render_fps": self.recipe.task.settings.rate}
+            if isinstance(self._task, Pose | Sortie)
+            else {"render_modes": []}
+        )
         self.metadata = self.metadata | drawn | {"autoreset_mode": mode}
         self._stepper, self._all = Stepper(self._task, num_envs, RESTARTING[mode]), np.ones(num_envs, bool)
         self._all.flags.writeable = False
@@ -81,7 +85,7 @@ class TaskVectorEnv(VectorEnv, EzPickle):
         return observation, step.reward, step.failed, step.timed_out, info
 
     def render(self) -> Any:
-        if self.render_mode is None or not self._stepper.started or not self.recipe.flies:
+        if self.render_mode is None or not self._stepper.started or not self.metadata["render_modes"]:
             return None
         if isinstance(self._task, Sortie):
             return tuple(draw_sortie(self.recipe.airframe, self._task, world) for world in self._stepper.worlds())

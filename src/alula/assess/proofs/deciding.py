@@ -22,6 +22,7 @@ CACHED = 160_000  # numbers in a batch's largest array
 MOST_CONDITIONS = 4096  # of one region
 MOST_WAITING = 50_000_000  # numbers
 DESCENT = 16  # steps of the search in each box
+SCOUTS = 16  # points of the whole region that are tried for each box, as the boxes may crowd on a plateau
 CANDIDATES = 8  # that are run again, of each batch
 
 
@@ -76,6 +77,7 @@ class Search:
         low, high = (
             np.nextafter(np.array([edges], float), end) for edges, end in ((region.low, -np.inf), (region.high, np.inf))
         )
+        self.whole = Box(low[0], high[0])
         self.waiting = Waiting(low, high, np.ones((1, len(region.cases)), bool), np.zeros(1))
         widest = max(max(layer.weights.shape) for layer in layers)
         self.batch = int(np.clip(CACHED // (widest * max(2 * widest, self.conditions.constant.size)), 1, 256))
@@ -90,14 +92,20 @@ class Search:
             self.waiting.rows(np.resize(order[:count], (batches, self.batch))),
             self.waiting.rows(order[count:]),
         )
-        starts = self.rng.uniform(size=taken.low.shape)
+        # Counterexamples often lie on a box's faces, so some of each point's coordinates do.
+        shares = self.rng.uniform(-0.2, 1.2, (*taken.margin.shape, SCOUTS, taken.low.shape[-1])).clip(0, 1)
+        starts, scouts = shares[:, :, 0], self.whole.low + shares * (self.whole.high - self.whole.low)
 
         def work(index: int) -> Any:
             with jax.enable_x64(True):
                 boxes = Box(taken.low[index], taken.high[index])
-                return jax.device_get(_work(self.layers, self.conditions, boxes, taken.open[index], starts[index]))
+                return jax.device_get(
+                    _work(self.layers, self.conditions, boxes, taken.open[index], starts[index], scouts[index])
+                )
 
-        examined, points, margins = jax.tree.map(lambda *parts: np.concatenate(parts), *pool.map(work, range(batches)))
+        results = jax.tree.map(lambda *parts: np.concatenate(parts), *pool.map(work, range(batches)))
+        examined, (points, margins), scouted = results
+        points, margins = np.vstack([points, scouts.reshape(-1, points.shape[1])]), np.append(margins, scouted)
         for index in np.argsort(margins)[:CANDIDATES]:
             if margins[index] <= 0 and (found := self._confirmed(points[index])) is not None:
                 return count, found
@@ -152,9 +160,9 @@ def _table(region: Region, outputs: int) -> Conditions:
 
 @stored_jit
 def _work(
-    layers: Sequence[Layer], conditions: Conditions, boxes: Box, open_: Array, starts: Array
-) -> tuple[Examined, Array, Array]:
-    def margin(x: Array, open_: Array) -> Array:
+    layers: Sequence[Layer], conditions: Conditions, boxes: Box, open_: Array, starts: Array, scouts: Array
+) -> tuple[Examined, tuple[Array, Array], Array]:
+    def margin(x: Array, open_: Array | bool = True) -> Array:
         sums = conditions.inputs @ x + conditions.outputs @ run(layers, x) + conditions.constant
         return jnp.where(open_, sums.max(1), jnp.inf).min()
 
@@ -166,6 +174,5 @@ def _work(
         points, margins = lax.scan(step, box.low + start * (box.high - box.low), jnp.geomspace(0.4, 0.01, DESCENT))[1]
         return points[margins.argmin()], margins.min()
 
-    return jax.vmap(examine, (None, None, 0, 0))(layers, conditions, boxes, open_), *jax.vmap(search)(
-        boxes, open_, starts
-    )
+    examined = jax.vmap(examine, (None, None, 0, 0))(layers, conditions, boxes, open_)
+    return examined, jax.vmap(search)(boxes, open_, starts), jax.vmap(jax.vmap(margin))(scouts)
