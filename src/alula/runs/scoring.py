@@ -39,8 +39,9 @@ def scores(
     baselines = baselines or {"untrained": Entrant(task, recipe.build_policy(task))}
     results = score_each(recipe, {"policy": Entrant(task, policy)} | baselines, progress)
     if RESPONSES[0] in results:
-        own, most, least = (results[name].metrics["payoff"] for name in ("policy", *RESPONSES))
-        bounds["exploitability"] = (max(most, own) - min(least, own)) / 2
+        won = {name: result.metrics["payoff"] for name, result in results.items()}
+        most = max(won[name] for name in ("policy", RESPONSES[0], *task.baselines()))
+        bounds["exploitability"] = (most - min(won["policy"], won[RESPONSES[1]])) / 2
     return Scores(recipe.task.label, recipe.seed, recipe.check, results.pop("policy"), results, bounds, counted)
 
 
