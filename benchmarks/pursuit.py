@@ -45,8 +45,9 @@ def psro(out, name="psro", settings=None):
     for seed in SEEDS:
         run, seconds = trained(out, name, "pursuit", seed, settings)
         scores = json.loads((run.folder / "metrics.json").read_text())
-        most, least = (scores["baselines"][response]["payoff"] for response in RESPONSES)
-        figures = scores["policy"]["payoff"], least, most, scores["bounds"]["exploitability"]
+        won = {name: metrics["payoff"] for name, metrics in scores["baselines"].items()}
+        least = won.pop(RESPONSES[1])
+        figures = scores["policy"]["payoff"], least, max(won.values()), scores["bounds"]["exploitability"]
         print(f"| {seed} | {seconds:.0f} |", *(f"{figure:.3f} |" for figure in figures), flush=True)
 
 
