@@ -41,7 +41,7 @@ class HalfSpaces(NamedTuple):
     least: Array
 
 
-def leaving(offset: Vec, closing: Vec, reach: Scalar, horizon: Scalar, escape: Scalar) -> tuple[Vec, Array]:
+def leaving(offset: Vec, closing: Vec, reach: Scalar, horizon: Scalar, escape: Scalar) -> tuple[Vec, Scalar]:
     """The normal of the nearest face of a velocity obstacle, and how far along it the closing velocity must move."""
     distance = offset.norm(1e-3)
     axis, inside = offset * (1 / distance), distance < reach

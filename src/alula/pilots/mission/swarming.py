@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
 
 from alula.core.settings import Settings
 from alula.core.spatial import ZERO, Scalar, Vec
@@ -17,9 +16,9 @@ TRUNKS = 4
 
 class Errand(NamedTuple):
     goal: Annotated[Vec, "m, world frame"]
-    trunk_x: Annotated[Array, "m, world frame: of the nearest trunks"]
-    trunk_y: Annotated[Array, "m, world frame"]
-    trunk_radius: Annotated[Array, "m, or 0 where there is none"]
+    trunk_x: Annotated[Scalar, "m, world frame: of the nearest trunks"]
+    trunk_y: Annotated[Scalar, "m, world frame"]
+    trunk_radius: Annotated[Scalar, "m, or 0 where there is none"]
     floor: Annotated[Scalar, "m, world frame"]
     ceiling: Annotated[Scalar, "m, world frame"]
 

@@ -114,7 +114,7 @@ class Formation(Team[Plan, Tally]):
         leader = _course(partial(self._leader, plan), self.time(state) - age * self.crafts.dt)
         heard &= (leader.position - self.bodies(state).position).norm() < self.radio.range
         own, soon = (_course(partial(self._stations, plan), self.time(state) + lead) for lead in (0.0, PREVIEW))
-        known = select(heard, (1.0, age * self.crafts.dt, leader), (0.0, 0.0, Course(ZERO, ZERO, ZERO)))
+        known: Any = select(heard, (1.0, age * self.crafts.dt, leader), (0.0, 0.0, Course(ZERO, ZERO, ZERO)))
         return Stations(own, soon.acceleration, pick(own, senders), *known)
 
     def judge(self, world: Formed, after: State[Tally], action: Array, noise: Array) -> tuple[Tally, Outcome]:

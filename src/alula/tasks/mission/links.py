@@ -84,7 +84,7 @@ def _column(points: Vec) -> Vec:
 
 
 def _in_air(offset: Vec) -> Array:
-    return 1 / (offset.dot(offset) + 1.0)
+    return jnp.reciprocal(offset.dot(offset) + 1.0)
 
 
 def _to_ground(offset: Vec) -> Array:

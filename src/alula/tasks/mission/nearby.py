@@ -22,7 +22,7 @@ NOBODY = np.iinfo(np.int32).max
 
 
 class Nearest(NamedTuple):
-    index: Int[Array, "count vehicles"]  # the nearest first; a vehicle's own where there is nobody
+    other: Int[Array, "count vehicles"]  # the nearest first; a vehicle's own where there is nobody
     found: Bool[Array, "count vehicles"]
 
 

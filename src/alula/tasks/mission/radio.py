@@ -8,7 +8,6 @@ from typing import NamedTuple, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from pydantic import Field
 
@@ -78,7 +77,7 @@ class Radio(eqx.Module):
     def last_heard(self, key: Array, steps: Scalar, sender: Array | int, listener: Array) -> tuple[Array, Array]:
         """Whether any packet is remembered, and how many steps ago the last was sent."""
         link, oldest = sender * MOST_VEHICLES + listener, self.delay + MEMORY - 1
-        ages = np.arange(self.delay, oldest + 1).reshape(-1, *[1] * link.ndim)
+        ages = jnp.arange(self.delay, oldest + 1).reshape(-1, *[1] * link.ndim)
         age = jnp.where(chance(key, link, steps - ages) >= self.loss, ages, oldest + 1).min(0)
         return age <= oldest, jnp.minimum(age, oldest)
 

@@ -179,7 +179,7 @@ class Swarm(Team[Course, Array]):
         """For each vehicle in turn, a candidate clear of the trunks and those before it, as far inside as can be."""
         flat = jax.tree.map(jnp.ravel, candidates)
         trunks = self._trunks_round(wood, flat)
-        free = trunks.nearest(flat).distance.min(0).reshape(-1, CANDIDATES) + APART / 2 * self.unit
+        free = jnp.min(trunks.nearest(flat).distance, 0).reshape(-1, CANDIDATES) + APART / 2 * self.unit
         outside = level(candidates).map(lambda place: at_least(abs(place) - self.side / 2, 0.0)).norm()
 
         def place(placed: Vec, inputs: tuple[Array, Vec, Array, Array]) -> tuple[Vec, None]:
