@@ -74,7 +74,8 @@ def test_the_point_mass_flies_as_the_full_model_does(airframe):
             motions = team.fly(builds, state[0], order._replace(heading=np.zeros(8)), contacts, draws)
             return (motions, holding), [*team.bodies(motions).velocity]
 
-        return jax.lax.scan(step, (motions, jax.tree.map(lambda leaf: np.full(8, leaf), Holding())), wishes)[1]
+        holding = jax.tree.map(lambda leaf: np.full(8, leaf), Holding())._replace(engaged=0.0)
+        return jax.lax.scan(step, (motions, holding), wishes)[1]
 
     full, reduced = np.array(velocities(team)), np.array(velocities(team.for_training()))
     assert full.std() > 0.4 and 0 < (full - reduced).std() < 0.15 * full.std()
