@@ -198,7 +198,7 @@ def test_a_swarm_learns_with_no_shield(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("task", ["swarm", "formation", "cover"])
+@pytest.mark.parametrize("task", ["swarm", "formation", "cover", "pursuit"])
 def test_each_pilot_flies_alike_in_c_and_onnx(task, compiled):
     pytest.importorskip("onnxruntime")
     from benchmarks.guidance_step import largest_gaps, sensed
@@ -206,7 +206,7 @@ def test_each_pilot_flies_alike_in_c_and_onnx(task, compiled):
 
     run = alula.load(f"builtin:{task}")
     inputs, structs = (
-        jax.tree.map(lambda leaf: leaf[..., 2], sensed(run)),
+        jax.tree.map(lambda leaf: leaf[..., -1], sensed(run)),
         Structs.of(run.interface, run.recipe.airframe),
     )
     assert largest_gaps(run, [compiled(run), OnnxPilot(run)], inputs).max() < 1e-3

@@ -187,6 +187,7 @@ class Dots(NamedTuple):
     position: Vec
     velocity: Vec
     acceleration: Vec
+    ordered: Vec  # as the pilot last wanted it
     reckoned: Vec  # where the others take each to be, from a step ago
     heard: Vec  # its velocity then
     progress: Run
@@ -205,33 +206,39 @@ class Sketched(Pursuit):
     def reset(self, key: Array) -> Any:
         coins, run, starts = self.begin(Dice(key))
         rest = Vec(*jnp.zeros((3, self.crafts.count)))
-        return World(Episode((), jnp.zeros(0), coins), Dots(0.0, starts, rest, rest, starts, rest, run))
+        return World(Episode((), jnp.zeros(0), coins), Dots(0.0, starts, rest, rest, rest, starts, rest, run))
 
     def observe(self, world: Any, noise: Array) -> View:
         dots, numbers, playing = world.state, np.arange(self.crafts.count), self.playing(world.state.progress)
 
-        def aboard(number: Any, speed: Scalar, role: Role, position: Vec, velocity: Vec, push: Vec) -> Any:
+        def aboard(number: Any, speed: Scalar, role: Role, *motion: Vec) -> Any:
+            position, velocity, push, ordered = motion
             offsets = dots.reckoned - position
             heard = 1.0 * ((offsets.dot(offsets) < self.radio.range**2) & playing & (numbers != number))
             others = Neighbours(heard, heard, dots.reckoned, dots.heard, dots.acceleration, heard, None)
             situation = Situation(
-                position, velocity, push, offsets, Briefing(speed, 0.0, others, role), Holding(velocity)
+                position,
+                velocity,
+                push,
+                offsets,
+                Briefing(speed, 0.0, others, role),
+                Holding(velocity, acceleration=ordered),
             )
             return stack(self.interface.features(situation).own), situation
 
         roles = self.brief(world, None, jnp.asarray(numbers)[:, None], noise)
-        seen, situations = jax.vmap(aboard, -1, -1)(numbers, self.speeds, roles, *dots[1:4])
+        seen, situations = jax.vmap(aboard, -1, -1)(numbers, self.speeds, roles, *dots[1:5])
         whole = jnp.concatenate([*dots.position, *dots.velocity, *self.privileged(world)])
         critic = jnp.concatenate([seen.T, jnp.tile(whole, (len(numbers), 1))], 1)
         return View({"actor": seen.T, "critic": critic}, situations, alive=playing)
 
     def step(self, world: Any, context: Any, action: Array, noise: Array) -> tuple[Any, Outcome]:
         (steps, position, velocity, before, *_, run), loop, dt = world.state, self.interface.loop, self.crafts.dt
-        force = jax.vmap(self.interface.act, -1, -1)(context, action.T)[1].order.force
+        (force, _), ordered, _ = jax.vmap(self.interface.act, -1, -1)(context, action.T)[1]
         wanted, lag = force.raised(-GRAVITY) - level(velocity) * loop.handling.drag, GAIN / loop.gain - dt / 2
         left = jnp.exp(-dt / lag)
         faster = velocity + wanted * dt + (before - wanted) * (lag * (1 - left))
         moved = position + (velocity + faster) * (dt / 2)
         run, outcome = self.refereed(run, position, moved, (steps + 1) * dt)
         after = wanted + (before - wanted) * left
-        return Dots(steps + 1, moved, faster, after, position + velocity * dt, velocity, run), outcome
+        return Dots(steps + 1, moved, faster, after, ordered, position + velocity * dt, velocity, run), outcome

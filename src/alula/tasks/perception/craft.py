@@ -15,6 +15,7 @@ from pydantic import Field, model_validator
 from alula.airframes.schema import GRAVITY, Airframe
 from alula.airframes.statics import analyse
 from alula.core.chance import Dice
+from alula.core.errors import warn_once
 from alula.core.settings import NonNegative, Settings
 from alula.core.spatial import UP, ZERO, Scalar, Vec, clip, total
 from alula.physics import latency
@@ -109,6 +110,8 @@ class Craft(eqx.Module):
         substeps, flown = ceil(AUTOPILOT_RATE / settings.rate), flown or airframe
         dt = 1 / settings.rate / substeps
         vehicle = Vehicle.of(flown, dt)
+        if settings.wind and not vehicle.feels_wind:
+            warn_once("task.wind has no effect, as the airframe has no drag; give it drag or [aero]")
         return cls(
             vehicle=vehicle,
             autopilot=Autopilot.of(airframe, dt),
