@@ -36,7 +36,9 @@ def test_agents_that_learn_apart_settle_for_less(tiny):
     ],
 )
 def test_a_duopoly_reaches_its_equilibrium(tiny, algo, selfish, made):
-    assert tiny("Duopoly", algo, selfish=selfish).evaluation.policy.metrics["made"] == pytest.approx(made, abs=0.02)
+    unbiased = {"restraint": 0} if algo == "maddpg" else {}
+    run = tiny("Duopoly", algo, selfish=selfish, **unbiased)
+    assert run.evaluation.policy.metrics["made"] == pytest.approx(made, abs=0.02)
 
 
 @pytest.mark.parametrize(

@@ -52,9 +52,7 @@ def require_protocol(task: Task, needs_success: bool = False) -> None:
         require(isinstance(outcome, Outcome), "step must return the state and an Outcome")
         require(isinstance(outcome.rewards, dict) and outcome.rewards, "rewards must be a dict of named terms")
         for name, term in outcome.rewards.items():
-            require(
-                jnp.shape(term) in ((), axes), f"the reward '{name}' must be one number{each and f', or one{each}'}"
-            )
+            require(jnp.shape(term) in ((), axes), f"rewards['{name}'] must be one number{each and f', or one{each}'}")
         for path, value in jax.tree.leaves_with_path(outcome._replace(rewards={})):
             require(jnp.ndim(value) == 0, f"outcome{jax.tree_util.keystr(path)} must be one number")
         metrics = set(outcome.metrics or ())
