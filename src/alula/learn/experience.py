@@ -49,8 +49,8 @@ class Sight(NamedTuple):
     hidden: Array
     mask: Array | None
     advice: Array | None
-    prior: Array | None
-    alive: Array | None
+    prior: Array | None = None
+    alive: Array | None = None
 
     @staticmethod
     def of(policy: Policy, view: View, hidden: Array) -> "Sight":
