@@ -120,12 +120,11 @@ def test_common_functions_are_translated(untrained, compiled, target):
         pytest.importorskip("onnxruntime")
         from benchmarks.onnx_step import OnnxPilot
     pilot = (compiled if target == "c" else OnnxPilot)(run)
-    expected = jax.jit(everything)
     for x in np.random.default_rng(2).uniform(-0.9, 0.9, (6, 13)).astype("f"):
         x[6:10] /= np.linalg.norm(x[6:10])
         assert pilot.step([*x, 0], HOLD)[0] == 0
         results = iter(np.ravel(pilot.memory))
-        for name, values in expected(x).items():
+        for name, values in everything(jnp.asarray(x)).items():  # compiled whole, it aborts XLA in JAX 0.10.1
             np.testing.assert_allclose(np.fromiter(results, "f", len(values)), values, 2e-5, 5e-6, err_msg=name)
 
 
