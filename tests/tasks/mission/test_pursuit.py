@@ -67,5 +67,7 @@ def test_a_learner_of_one_side_says_so(tmp_path):
 @pytest.mark.parametrize("settings", [{}, {"vehicles": 5, "evaders": 2}], ids=str)
 def test_the_sketch_plays_as_the_full_model_does(settings):
     task, policy, limits = game(**settings), alula.load("builtin:pursuit").policy, ScoreSettings(episodes=256)
-    full, sketched = (score(each, policy, limits, 1).metrics["payoff"] for each in (task, task.for_training()))
+    keys = np.random.default_rng(1).integers(2**32, size=(1024, 2), dtype=np.uint32)
+    full = score(task, policy, limits, 1).metrics["payoff"]
+    sketched = float(eqx.filter_jit(payoffs)(task.for_training(), policy, keys).mean())
     assert 0.05 < full == pytest.approx(sketched, abs=0.06)
