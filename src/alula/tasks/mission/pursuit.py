@@ -196,7 +196,7 @@ class Dots(NamedTuple):
 class Sketched(Pursuit):
     """The game between points whose accelerations lag. Sight is one step late, and is never lost within its range.
 
-    PSRO trains dozens of policies, and this steps ten times as fast as a team's usual sketch.
+    PSRO trains dozens of policies, and this compiles and steps faster than a team's usual sketch.
     """
 
     @property
