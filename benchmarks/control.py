@@ -4,7 +4,6 @@ Each part trains recipes of examples/recipes on three seeds, and flies each poli
 tuned on these seeds or episodes. Runs that DIR holds already are not trained again.
 """
 
-import argparse
 import time
 from dataclasses import replace
 from itertools import product
@@ -30,6 +29,7 @@ from alula.runs.resolving import changed
 from alula.sensors.estimate import EstimateQuality
 from alula.tasks.control.cases import Case
 from alula.tasks.control.conditions.air import TURBULENCE
+from benchmarks.parts import run_parts
 
 RECIPES = Path(__file__).parents[1] / "examples" / "recipes"
 SEEDS, EPISODES, EPISODE_SEED = (31, 32, 33), 1000, 2027
@@ -200,15 +200,7 @@ def linear_optimum(out):
 
 
 def main():
-    parts = {part.__name__: part for part in (wind, linear_optimum, downwash, sensors, morphing, spiking, ensemble)}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    parser.add_argument("--out", type=Path, default=Path("runs/control"))
-    options = parser.parse_args()
-    alula.configure()
-    for name in options.parts:
-        print(f"\n## {name}")
-        parts[name](options.out)
+    run_parts((wind, linear_optimum, downwash, sensors, morphing, spiking, ensemble), "runs/control")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 Each policy is trained once, and flies 1,000 scenes that nothing was tuned on. Runs in DIR are not trained again.
 """
 
-import argparse
 import resource
 import time
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 
 import alula
 from alula.assess.scores import ScoreSettings, score
+from benchmarks.parts import run_parts
 
 RECIPES = Path(__file__).parents[1] / "examples" / "recipes"
 SEED, EPISODES = 2027, ScoreSettings(episodes=1000)
@@ -77,15 +77,7 @@ def governor(out):
 
 
 def main():
-    parts = {part.__name__: part for part in (forest, ways, fast, blanked, governor)}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    parser.add_argument("--out", type=Path, default=Path("runs/navigate"))
-    options = parser.parse_args()
-    alula.configure()
-    for name in options.parts:
-        print(f"\n## {name}\n| Pilot | {' | '.join(COLUMNS)} |")
-        parts[name](options.out)
+    run_parts((forest, ways, fast, blanked, governor), "runs/navigate", f"\n| Pilot | {' | '.join(COLUMNS)} |")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 Seed 0 is the bundled policy's; nothing was tuned on the others. Runs in DIR are not trained again.
 """
 
-import argparse
 import json
 import time
 from pathlib import Path
@@ -15,6 +14,7 @@ from alula.assess.scores import score
 from alula.runs.exploiting import best_responses
 from alula.runs.resolving import resolve
 from alula.runs.scoring import RESPONSES
+from benchmarks.parts import run_parts
 from examples.games import kuhn_exactly
 
 SEEDS = (0, 2030, 2031)
@@ -64,15 +64,7 @@ def navigation(out):
 
 
 def main():
-    parts = {part.__name__: part for part in (kuhn, psro, self_play, navigation)}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    parser.add_argument("--out", type=Path, default=Path("runs/pursuit"))
-    options = parser.parse_args()
-    alula.configure()
-    for name in options.parts:
-        print(f"\n## {name}")
-        parts[name](options.out)
+    run_parts((kuhn, psro, self_play, navigation), "runs/pursuit")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 """What the benchmarks of race, gap and aerobatics share."""
 
-import argparse
 import resource
 import time
-from pathlib import Path
 
 import alula
+from benchmarks.parts import run_parts
 
 SEED, EPISODES = 2027, 1000  # nothing was tuned on them
 
@@ -26,11 +25,4 @@ def show(*cells):
 
 def main(name, *parts):
     """Each part is given the folder for its runs."""
-    parts = {part.__name__: part for part in parts}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--out", type=Path, default=Path("runs", f"benchmark-{name}"))
-    parser.add_argument("parts", nargs="*", help=f"by default all: {', '.join(parts)}")
-    arguments = parser.parse_args()
-    alula.configure()
-    for part in arguments.parts or parts:
-        parts[part](arguments.out)
+    run_parts(parts, f"runs/benchmark-{name}")

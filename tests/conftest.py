@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import jax
@@ -9,6 +10,7 @@ from hypothesis import settings
 
 import alula
 from alula.airframes.files import PRESETS
+from alula.cli.main import main
 from alula.core.settings import read_toml
 
 alula.configure()
@@ -81,3 +83,17 @@ def browse(tmp_path):
             [browser, *flags, "--dump-dom", page.as_uri()], capture_output=True, text=True, timeout=120
         ).stdout
     )
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """The exit status, output and errors of one of Alula's commands."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["alula", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -4,21 +4,10 @@ import sys
 
 import pytest
 
-from alula.cli.main import main
-
 
 @pytest.fixture
-def alula(capsys, monkeypatch, tmp_path):
-    """The exit status, output and errors of a command."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["alula", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
+def alula(command):
+    return command
 
 
 def test_list(alula):

@@ -1,6 +1,6 @@
 """Running a learner: several seeds in one program, and its worlds shared between devices and machines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import gcd
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from alula.core import cluster
 from alula.core.errors import InputError
 from alula.core.policy import Policy
 from alula.core.task import as_arrays
@@ -48,6 +49,15 @@ class Engine:
         after, figures = _update(self._learner, learning, self._keys, np.uint32(index), mesh=self._mesh)
         # JAX 0.10 hands an empty array back unsharded, which the next update would refuse.
         return jax.tree.map(lambda new, old: new if new.size else old, after, learning), figures
+
+    def train(self, progress: Callable[[float], None] = lambda done: None) -> Policy:
+        """Every update, with no checkpoint. The policies come back on the host."""
+        learning = self.place(self.first)
+        for index in range(self.updates):
+            learning, figures = self.update(learning, index)
+            cluster.fetch(figures)  # or updates would queue up ahead of the progress and of Ctrl-C
+            progress((index + 1) / self.updates)
+        return cluster.fetch(learning.policy)
 
     def _place(self, tree: Any, layout: Any) -> Any:
         def place(leaf: Any, spec: PartitionSpec) -> Any:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from alula.core import cluster
 from alula.core.conformance import require_protocol
 from alula.core.episodes import blank_view, observation_sizes
 from alula.core.errors import InputError, suggest
@@ -80,12 +79,7 @@ def _privileged_policy(recipe: Recipe, task: Task, progress: Callable[[str, floa
     choices = recipe.choices | {"learner": Choice(name, LEARNERS[name], Settings())}
     recipe = changed(replace(recipe, seeds=1, choices=choices), {"learner.privileged": True})
     engine = Engine(*prepare(recipe, task, trust=False), [recipe.seed])
-    learning = engine.place(engine.first)
-    for index in range(engine.updates):
-        learning, figures = engine.update(learning, index)
-        cluster.fetch(figures)  # or updates would queue up ahead of the progress and of Ctrl-C
-        progress("Training the teacher", (index + 1) / engine.updates)
-    return one_seed(cluster.fetch(learning.policy), 0)
+    return one_seed(engine.train(lambda done: progress("Training the teacher", done)), 0)
 
 
 def _earlier_policy(recipe: Recipe, like: Policy) -> Policy:

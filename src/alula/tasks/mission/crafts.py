@@ -81,14 +81,9 @@ class Sweep(NamedTuple):
         return (offset + way * share).norm(1e-3) - self.radius - other.radius
 
 
-def hull(airframe: Airframe) -> float:
-    """From the centre to the furthest rotor's tip, in m."""
-    return max(float(np.linalg.norm(rotor.position)) + (rotor.radius or airframe.arm / 2) for rotor in airframe.rotors)
-
-
 def widest(airframe: Airframe, settings: CraftsSettings) -> float:
     """The largest radius that a vehicle of the team must keep clear, in m."""
-    return max(map(hull, (airframe, *settings.mixed))) + settings.margin
+    return max(each.reach for each in (airframe, *settings.mixed)) + settings.margin
 
 
 class Crafts(eqx.Module):
@@ -105,7 +100,7 @@ class Crafts(eqx.Module):
     def of(cls, airframe: Airframe, settings: CraftsSettings, flown: Airframe | None = None) -> Self:
         kinds = PointMass.of(airframe, settings, flown), *(PointMass.of(other, settings) for other in settings.mixed)
         counts = tuple(map(len, np.array_split(np.arange(settings.vehicles), len(kinds))))
-        hulls: Any = np.repeat([hull(each) for each in (flown or airframe, *settings.mixed)], counts)
+        hulls: Any = np.repeat([each.reach for each in (flown or airframe, *settings.mixed)], counts)
         return cls(kinds, hulls, hulls + settings.margin, settings.downwash, settings.wind, counts)
 
     def for_training(self) -> Self:

@@ -25,7 +25,7 @@ from alula.pilots.mission.teammate import Briefing, Neighbours, Situation
 from alula.pilots.mission.velocity_loop import GAIN, Holding
 from alula.sensors.scene import Scene
 from alula.sensors.shapes import FAR, Room, level
-from alula.tasks.mission.crafts import Sweep, hull
+from alula.tasks.mission.crafts import Sweep, widest
 from alula.tasks.mission.radio import RadioSettings
 from alula.tasks.mission.team import Episode, State, Team, TeamSettings
 
@@ -96,7 +96,7 @@ class Pursuit(Team[Array, Run]):
     @classmethod
     def own_fields(cls, airframe: Airframe, settings: PursuitSettings) -> dict[str, Any]:
         pursuers = settings.vehicles - settings.evaders
-        if settings.reach < (least := 2 * (max(map(hull, (airframe, *settings.mixed))) + settings.margin)):
+        if settings.reach < (least := 2 * widest(airframe, settings)):
             raise InputError(f"task.reach: a tag would be a collision; set at least {least:.2f}")
         return {
             "speeds": settings.speed * np.where(np.arange(settings.vehicles) < pursuers, settings.advantage, 1.0),

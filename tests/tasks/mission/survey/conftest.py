@@ -1,10 +1,8 @@
 import json
-import sys
 from pathlib import Path
 
 import pytest
 
-from alula.cli.main import main
 from alula.tasks.mission.maps.files import read_site
 from alula.tasks.mission.maps.site import Site
 
@@ -32,17 +30,3 @@ def edited(tmp_path):
         return path
 
     return write
-
-
-@pytest.fixture
-def command(capsys, monkeypatch, tmp_path):
-    """The exit status, output and errors of one."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["alula", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
