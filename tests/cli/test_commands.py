@@ -48,7 +48,7 @@ def test_export_replaces_files_only_when_asked(alula, racer, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("command", "message"),
+    ("line", "message"),
     [
         ("train pos", "did you mean 'pose'"),
         ("train pose --airframe beetel", "did you mean 'beetle'"),
@@ -60,7 +60,7 @@ def test_export_replaces_files_only_when_asked(alula, racer, tmp_path):
         ("export builtin:pose --to rust --out c", "choose from c"),
     ],
 )
-def test_bad_input_exits_with_2_in_one_line_and_writes_nothing(alula, tmp_path, command, message):
-    status, output, errors = alula(*command.split())
+def test_bad_input_exits_with_2_in_one_line_and_writes_nothing(alula, tmp_path, line, message):
+    status, output, errors = alula(*line.split())
     assert (status, output, errors.count("\n")) == (2, "", 1) and message in errors
     assert not any(tmp_path.iterdir())
