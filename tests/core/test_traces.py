@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from alula.core import devices
+from alula.core import devices, traces
 from alula.core.traces import stored_jit
 from alula.networks.mlp import MLP
 
@@ -55,3 +55,11 @@ assert before.items() <= jax.config.values.items() and "XLA_FLAGS" not in os.env
 jax.config.update("jax_num_cpu_devices", 3)  # refused once a backend has started
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_only_the_latest_programs_are_kept(monkeypatch):
+    monkeypatch.setattr(traces, "_programs", type(traces._programs)())
+    monkeypatch.setattr(traces, "MOST_PROGRAMS", 2)
+    double = stored_jit(lambda values: 2 * values)
+    assert [double(np.ones(size)).sum() for size in (1, 2, 3, 1)] == [2, 4, 6, 2]
+    assert [signature.leaves[0].shape for _, signature in traces._programs] == [(3,), (1,)]

@@ -7,6 +7,7 @@ training step that takes longer than the training.
 import hashlib
 import io
 import pickle
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, wraps
@@ -25,6 +26,8 @@ from jax.dtypes import canonicalize_dtype
 from alula.core import devices
 
 MOST_TRACES = 500  # of under 1 MB each
+# Each holds hundreds of memory maps, and Linux ends a process that asks for more than 65,530.
+MOST_PROGRAMS = 48
 PACKAGES = ("alula", "builtins", "optax")  # whose source or version is in the key
 OPTIONS = ("jax_enable_x64", "jax_default_matmul_precision", "jax_default_prng_impl", "jax_threefry_partitionable")
 
@@ -45,12 +48,14 @@ class _Signature(NamedTuple):
     platform: str
 
 
+_programs: OrderedDict[tuple[Callable[..., Any], _Signature], tuple[Callable[..., Any], Any]] = OrderedDict()
+
+
 def stored_jit(function: Callable[..., Result]) -> Callable[..., Result]:
     """For outermost calls. The arrays in positional arguments are traced, and all else is static, as a mesh must be.
 
     Traces are stored only after `configure`, and never of a user's own classes, which may have changed.
     """
-    programs: dict[_Signature, tuple[Callable[..., Any], Any]] = {}
     compiling = Lock()
 
     @wraps(function)
@@ -58,10 +63,12 @@ def stored_jit(function: Callable[..., Result]) -> Callable[..., Result]:
         leaves, structure = jax.tree.flatten(arguments)
         arrays = [leaf for leaf in leaves if isinstance(leaf, ARRAYS)]
         signature = _Signature(structure, tuple(map(_describe, leaves)), tuple(static.items()), _platform(arrays))
-        if signature not in programs:
+        if not (found := _programs.get(key := (call, signature))):
             with compiling:
-                programs[signature] = programs.get(signature) or _compile(function, signature, arrays)
-        program, layout = programs[signature]
+                found = _programs[key] = _programs.get(key) or _compile(function, signature, arrays)
+            if len(_programs) > MOST_PROGRAMS:
+                _programs.popitem(last=False)
+        program, layout = found
         return layout.unflatten(program(*arrays))
 
     return call
