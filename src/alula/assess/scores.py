@@ -1,6 +1,6 @@
 """Scoring a task that has no flight check: whole episodes, the same ones for the policy and each baseline."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from pydantic import Field
 
 from alula.assess.evaluation import plain
 from alula.assess.flights import LANES, STEPS, STREAM
+from alula.assess.gains import Gains, summary
 from alula.core import devices, noise
 from alula.core.policy import Policy
 from alula.core.rollout import Worlds, reset, rollout
@@ -19,10 +20,10 @@ from alula.core.settings import Settings
 from alula.core.task import Outcome, Task, View, World
 from alula.core.traces import stored_jit
 from alula.tasks.guided import Guided, Shot
+from alula.tasks.judged import Chart, Figures, Judged
 
 FILMED = 2  # a flight task's first episodes
 TEAM = 8  # vehicles, past which a batch has fewer episodes
-Z = 1.96  # standard errors, for 95%
 
 
 class ScoreSettings(Settings):
@@ -48,8 +49,18 @@ class Score(NamedTuple):
     episodes: int
     films: dict[int, Film]  # of a flight task, by episode
 
+    @staticmethod
+    def of(figures: Figures, films: dict[int, Film]) -> "Score":
+        summaries = {name: summary(name, np.asarray(values, float)) for name, values in figures.items()}
+        metrics, intervals = ({name: pair[side] for name, pair in summaries.items()} for side in (0, 1))
+        return Score(metrics, intervals, max(map(len, figures.values())), films)
+
+    @property
+    def finite(self) -> bool:
+        return bool(np.isfinite(self.metrics.get("return", 0.0)))
+
     def passes(self, limits: ScoreSettings) -> bool:
-        return bool(np.isfinite(self.metrics["return"])) and self.metrics.get("success", 0.0) >= limits.success
+        return self.finite and self.metrics.get("success", 0.0) >= limits.success
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,10 @@ class Scores:
     baselines: dict[str, Score]
     bounds: dict[str, float] = field(default_factory=dict)
     counted: str = ""  # what `success` is the share of, unless of episodes
+    gains: Gains | None = None
+    charts: Sequence[Chart] = ()
+    note: str = ""
+    warnings: Sequence[str] = ()
 
     @property
     def checks(self) -> dict[str, Score]:
@@ -73,14 +88,16 @@ class Scores:
     @property
     def verdict(self) -> str:
         metrics = self.policy.metrics
-        if not np.isfinite(metrics["return"]):
+        if not self.policy.finite:
             return "Failed: some rewards were not finite."
-        share, episodes = f"{metrics.get('success', 0):.1%}", f"{self.limits.episodes} episodes"
+        share, episodes = f"{metrics.get('success', 0):.1%}", f"{self.policy.episodes} episodes"
         if not self.passed:
             return f"Failed: {share} of {self.counted or 'episodes succeeded'}, and {self.limits.success:.1%} must."
+        if self.gains:
+            return self.gains.verdict
         if self.counted:
             return f"Passed: {share} of {self.counted}, over {episodes}."
-        if self.policy.films:
+        if self.policy.films or "return" not in metrics:
             return f"Passed: {share} of {episodes} succeeded."
         returns = (f"{check.metrics['return']:.4g} ({name})" for name, check in self.checks.items())
         return f"Mean return: {', '.join(returns)}."
@@ -88,32 +105,43 @@ class Scores:
     def to_json(self) -> dict[str, Any]:
         return {
             "task": self.task,
-            "episodes": self.limits.episodes,
+            "episodes": self.policy.episodes,
             "seed": self.seed,
             "passed": self.passed,
             "verdict": self.verdict,
             "policy": plain(self.policy.metrics),
             "baselines": {
                 name: plain(check.metrics)
-                | ({"episodes": check.episodes} if check.episodes < self.limits.episodes else {})
+                | ({"episodes": check.episodes} if check.episodes < self.policy.episodes else {})
                 for name, check in self.baselines.items()
             },
             **({"bounds": plain(self.bounds)} if self.bounds else {}),
             "intervals": {name: plain(check.intervals) for name, check in self.checks.items()},
+            **({"gains": self.gains.to_json()} if self.gains else {}),
+            **({"warnings": list(self.warnings)} if self.warnings else {}),
         }
+
+
+def episode_keys(seed: int, count: int) -> np.ndarray:
+    return np.random.default_rng([seed, STREAM]).integers(2**32, size=(count, 2), dtype=np.uint32)
 
 
 def score(
     task: Task, policy: Policy, limits: ScoreSettings, seed: int, progress: Callable[[float], None] = lambda _: None
 ) -> Score:
+    return Score.of(*play(task, policy, episode_keys(seed, limits.episodes), limits.steps, progress))
+
+
+def play(
+    task: Task, policy: Policy, keys: np.ndarray, steps: int, progress: Callable[[float], None] = lambda _: None
+) -> tuple[Figures, dict[int, Film]]:
     """Of a flight task it films the first episodes, and the first of the worst if that takes little more time."""
-    keys = np.random.default_rng([seed, STREAM]).integers(2**32, size=(limits.episodes, 2), dtype=np.uint32)
     fitting = max(LANES * TEAM // max(task.actions.agents or 1, TEAM), FILMED)  # so that a batch stays in the cache
-    lanes = min(len(keys), fitting) if isinstance(task, Guided) else len(keys)
+    lanes = min(len(keys), fitting) if isinstance(task, Guided | Judged) else len(keys)
     starts, batches = range(0, len(keys), lanes), []
 
     def fly(first: int) -> tuple[dict[str, np.ndarray], list[Film]]:
-        figures, films = _episodes(task, policy, np.resize(keys[first : first + lanes], (lanes, 2)), limits.steps)
+        figures, films = _episodes(task, policy, np.resize(keys[first : first + lanes], (lanes, 2)), steps)
         return figures, films if first == 0 else []
 
     with ThreadPoolExecutor(devices.cores()) as pool:
@@ -124,21 +152,8 @@ def score(
     films = dict(enumerate(batches[0][1]))
     if films and len(batches) > 1 and figures["success"].min() < figures["success"][:FILMED].min():
         failure = int(figures["success"].argmin())
-        films[failure] = _episodes(task, policy, np.tile(keys[failure], (lanes, 1)), limits.steps)[1][0]
-    summaries = {name: _summary(name, values) for name, values in figures.items()}
-    metrics, intervals = ({name: pair[side] for name, pair in summaries.items()} for side in (0, 1))
-    return Score(metrics, intervals, len(keys), films)
-
-
-def _summary(name: str, values: np.ndarray) -> tuple[float, float]:
-    """The mean, and half the width of its interval."""
-    values = values if name == "return" else values[~np.isnan(values)]
-    count, mean = len(values), float(values.mean()) if len(values) else np.nan
-    if count < 2:
-        return mean, np.nan
-    if name == "success" and np.isin(values, (0, 1)).all():  # Wilson's, which does not vanish at 100%
-        return mean, Z * (mean * (1 - mean) * count + Z**2 / 4) ** 0.5 / (count + Z**2)
-    return mean, float(Z * values.std(ddof=1) / count**0.5)
+        films[failure] = _episodes(task, policy, np.tile(keys[failure], (lanes, 1)), steps)[1][0]
+    return figures, films
 
 
 def _episodes(task: Task, policy: Policy, keys: np.ndarray, steps: int) -> tuple[dict[str, np.ndarray], list[Film]]:

@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
@@ -11,6 +12,7 @@ from pydantic_core import ErrorDetails
 from alula.core.errors import InputError, suggest
 
 MAX_FILE_BYTES = 1_000_000
+MAX_RECIPE_BYTES = 20_000_000  # with its scenario
 
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -43,10 +45,10 @@ class Settings(BaseModel):
             raise InputError(": ".join(filter(None, [source, where, _explain(cls, first)]))) from None
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path, most: int = MAX_FILE_BYTES) -> dict[str, Any]:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than 1 MB, which no airframe or recipe is")
+        if path.stat().st_size > most:
+            raise InputError(f"{path}: larger than {most / 1e6:g} MB, the limit for such a file")
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
@@ -54,6 +56,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
+
+
+read_recipe_table = partial(read_toml, most=MAX_RECIPE_BYTES)
 
 
 def table_type(annotation: Any) -> type[Settings] | None:

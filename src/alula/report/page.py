@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from alula.airframes.schema import Airframe, Rotor, unit
 from alula.assess.flights import Track
+from alula.report.charts import inert
 from alula.report.footage import FRAME_RATE, MOST_POINTS, footage, short
 from alula.report.sheet import Sheet
 
@@ -25,6 +26,7 @@ def render(
     """`flight` is a flight task's airframe and rate, and `curves` are a training's."""
     data = _replay(sheet, *flight) if flight and (sheet.tracks or sheet.films) and not _routes(sheet) else {}
     data |= {"routes": routes} if (routes := _routes(sheet)) else {}
+    data |= {"charts": inert(sheet.charts)} if sheet.charts else {}
     if curves is not None:
         every = 1 + len(curves.get("reward", ())) // MOST_POINTS
         data |= {"every": every, "curves": {name: short(values[::every]) for name, values in curves.items()}}

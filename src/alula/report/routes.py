@@ -7,9 +7,8 @@ from alula.tasks.plans import Plan
 
 def plan_sheet(plan: Plan) -> Sheet:
     sections = [Section("Plan", "", plan.tables)] if plan.tables else []
-    return Sheet(
-        sections, plan.verdict, plan.passed, plan.warnings, routes={"plan": plan.replay} if plan.replay else {}
-    )
+    routes = {"plan": plan.replay} if plan.replay else {}
+    return Sheet(sections, plan.verdict, plan.passed, plan.warnings, routes=routes, charts=plan.charts)
 
 
 def plan_page(plan: Plan, title: str, subtitle: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from alula.assess.flights import Track
 from alula.assess.scores import Film
+from alula.tasks.judged import Chart
 
 Rows = list[list[str]]  # the first is the header
 
@@ -27,6 +28,7 @@ class Sheet(NamedTuple):
     tracks: Mapping[str, Mapping[str, Track]] = {}  # by pilot and case
     films: Mapping[str, Mapping[int, Film]] = {}  # by pilot and episode
     routes: Mapping[str, dict[str, Any]] = {}  # flights over a site, to replay from above
+    charts: Sequence[Chart] = ()
 
 
 def number(value: float | None, unit: str) -> str:

@@ -185,24 +185,34 @@ def margin_rows(checks: Mapping[str, Check]) -> Rows:
 
 
 def _scores(scores: Scores | Standings) -> Sheet:
-    checks, episodes = scores.checks, scores.limits.episodes
+    checks = scores.checks
+    episodes = max(check.episodes for check in checks.values())
 
     def cell(check: Score, name: str) -> str:
         mean, interval = check.metrics.get(name, nan), check.intervals.get(name, nan)
-        return number(None, "") if isnan(mean) else f"{mean:.4g}" + f" ± {interval:.2g}" * (not isnan(interval))
+        return number(None, "") if isnan(mean) else _digits(mean) + f" ± {_digits(interval, 2)}" * (not isnan(interval))
 
     names = dict.fromkeys(name for check in checks.values() for name in check.metrics)
     ordered = sorted(names, key=lambda name: name != "success")
     tables = [[["metric", *checks], *([name, *(cell(check, name) for check in checks.values())] for name in ordered)]]
     if scores.bounds:
-        tables.append([["bound", "value"], *([name, f"{value:.4g}"] for name, value in scores.bounds.items())])
+        tables.append([["bound", "value"], *([name, _digits(value)] for name, value in scores.bounds.items())])
     note = f"Means over {episodes} episodes, the same for each baseline, with 95% intervals." + "".join(
-        f" As it is slow, {name} flew only the first {check.episodes}."
+        f" As it is slow, {name} had only the first {check.episodes}."
         for name, check in checks.items()
         if check.episodes < episodes
     )
     films = {name: check.films for name, check in checks.items() if check.films}
-    return Sheet([Section("Scores", note, tables)], films=films)
+    if isinstance(scores, Standings):
+        return Sheet([Section("Scores", note, tables)], films=films)
+    if gains := scores.gains:
+        tables.append([[f"{gains.metric} against", "gain"], *([name, gain.text] for name, gain in gains.over.items())])
+    section = Section("Scores", f"{note} {scores.note}".strip(), tables)
+    return Sheet([section], warnings=scores.warnings, films=films, charts=scores.charts)
+
+
+def _digits(value: float, digits: int = 4) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
 def spread_rows(spread: Spread) -> Rows:

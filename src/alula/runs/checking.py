@@ -71,7 +71,7 @@ def checking(
     recipe: Recipe, flown: Airframe | None = None, sim: str | None = None, nmpc: NmpcBaseline | None = None
 ) -> Iterator[Checker]:
     if not recipe.controls:
-        yield partial(scores, recipe, flown)
+        yield partial(scores, recipe, flown, sim)
         return
     bench, left = Bench.of(recipe, flown, sim), Event()
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from alula.airframes.schema import Airframe
 from alula.core.errors import InputError, lookup
-from alula.core.settings import read_toml
+from alula.core.settings import read_recipe_table
 from alula.export.c import to_c
 from alula.export.crazyflie import to_crazyflie
 from alula.export.firmware import Misfit, vital_estimates, vital_unknowns
@@ -69,7 +69,7 @@ def risks(run: Run) -> list[str]:
     """Why this policy should not fly."""
     unknowns = vital_unknowns(run.recipe.airframe)
     found = [] if run.passed else ["this policy has not passed its flight check"]
-    if read_toml(run.folder / RECIPE).get("safety") != run.recipe.to_table().get("safety"):
+    if read_recipe_table(run.folder / RECIPE).get("safety") != run.recipe.to_table().get("safety"):
         found.append("its flight check was not flown with these safety settings")
     for manoeuvre in dict.fromkeys(unknowns.values()):
         keys = ", ".join(key for key in unknowns if unknowns[key] == manoeuvre)

@@ -8,7 +8,7 @@ from pathlib import Path
 import tomli_w
 
 from alula.core.errors import InputError
-from alula.core.settings import read_toml
+from alula.core.settings import read_recipe_table
 from alula.runs.recipe import Recipe
 from alula.runs.resolving import EARLIER_RUNS
 from alula.store.folder import PACKAGES, POLICY, RECIPE, SOURCE
@@ -38,7 +38,7 @@ def holds(folder: Path, files: dict[str, bytes]) -> bool:
 
     def same(name: str) -> bool:
         if name == RECIPE:
-            return read_toml(folder / name) == tomllib.loads(files[name].decode())
+            return read_recipe_table(folder / name) == tomllib.loads(files[name].decode())
         return (folder / name).read_bytes() == files[name]
 
     return all((folder / name).is_file() and same(name) for name in files)

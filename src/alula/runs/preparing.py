@@ -9,7 +9,7 @@ from alula.core.conformance import require_protocol
 from alula.core.episodes import blank_view, observation_sizes
 from alula.core.errors import InputError, suggest
 from alula.core.policy import Policy
-from alula.core.settings import Settings, read_toml
+from alula.core.settings import Settings, read_recipe_table
 from alula.core.task import Task
 from alula.learn.advised import Advised
 from alula.learn.curriculum import Reversed
@@ -85,7 +85,7 @@ def _privileged_policy(recipe: Recipe, task: Task, progress: Callable[[str, floa
 def _earlier_policy(recipe: Recipe, like: Policy) -> Policy:
     """Its recipe is only read, so none of its code is run."""
     folder = find_run(recipe.learner.settings.start)
-    earlier = read_toml(folder / RECIPE)
+    earlier = read_recipe_table(folder / RECIPE)
     if earlier["learner"].get("privileged", False) != recipe.learner.settings.privileged:
         raise InputError(f"learner.start: {folder} saw other observations; a privileged policy can be a teacher")
     return read_policy(folder / POLICY, like)

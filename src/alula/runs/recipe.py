@@ -27,6 +27,7 @@ from alula.runs.sources import Source
 from alula.store.folder import FORMAT
 from alula.tasks.control.cases import CRUISE_HEIGHT
 from alula.tasks.control.pose import Pose
+from alula.tasks.judged import Judged
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,10 @@ class Recipe:
         return task
 
     def build_task(self) -> Task:
-        return self.build_flight(self.build_interface()) if self.flies else self.task.kind(**dict(self.task.settings))
+        if self.flies:
+            return self.build_flight(self.build_interface())
+        kind, settings = self.task.kind, self.task.settings
+        return kind.of(settings) if issubclass(kind, Judged) else kind(**dict(settings))
 
     def interface_of(self, task: Any) -> Interface | None:
         """What a run stores beside its policy."""

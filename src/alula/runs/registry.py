@@ -1,5 +1,6 @@
 """The names that a recipe may use, and the learners' defaults for each interface."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ from alula.tasks.control.adapt import Adapt
 from alula.tasks.control.fault import Fault
 from alula.tasks.control.pose import Pose
 from alula.tasks.control.reach import Reach
+from alula.tasks.judged import Findings, Trial
 from alula.tasks.mission.cover import Cover
 from alula.tasks.mission.formation import Formation
 from alula.tasks.mission.pursuit import Pursuit
@@ -110,6 +112,8 @@ INTERFACES: dict[str, type[Interface]] = {
 }
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
 LEARNERS |= {"mappo": Mappo, "maddpg": Maddpg, "qmix": Qmix, "psro": Psro}
+# Outside simulators of one task each. Those of the control tasks are in `assess.venues`.
+OWN_SIMULATORS: dict[str, tuple[type[Task], Callable[[Any, Trial], Findings]]] = {}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 
 # Found by a search on the Crazyflie through `motors`, with seeds from 100 to 103.

@@ -15,7 +15,7 @@ from alula.airframes.schema import Airframe
 from alula.assess.check import CheckSettings
 from alula.assess.scores import ScoreSettings
 from alula.core.errors import InputError, lookup
-from alula.core.settings import Settings, read_toml
+from alula.core.settings import Settings, read_recipe_table
 from alula.core.task import Task
 from alula.learn.learner import Learner
 from alula.networks.choice import NetworkSettings
@@ -113,7 +113,7 @@ def _name(kind: str, given: Name) -> str:
 
 def _read(path: Path, trust: bool) -> dict[str, Any]:
     """A recipe file's table. The paths in it start from its own folder."""
-    table = read_toml(path)
+    table = read_recipe_table(path)
     if "rotor" in table:
         raise InputError(f"{path}: this is an airframe, not a recipe; use: alula train pose --airframe {path}")
     if isinstance(table.get("format"), int) and table["format"] > FORMAT:

@@ -88,8 +88,8 @@ class Run:
         settings = dict(settings or {})
         solver = NmpcBaseline.taken_from(settings, nmpc and self.recipe.controls)
         columns = take(settings, "columns", "units") if trajectory else {}
-        if sim or trajectory or solver:
-            self.recipe.require_control("--sim" if sim else "--trajectory" if trajectory else "nmpc")
+        if trajectory or solver:
+            self.recipe.require_control("--trajectory" if trajectory else "nmpc")
         recipe, flown = self.retried(episodes or (EPISODES if trajectory else None), seed, settings, scenario)
         refuse_report(report)
         result: Evaluation | Scores | Tracking

@@ -6,9 +6,9 @@ from typing import Any
 import tomli_w
 
 from alula.core.errors import InputError
-from alula.core.settings import MAX_FILE_BYTES, Settings, read_toml, table_type
+from alula.core.settings import MAX_FILE_BYTES, MAX_RECIPE_BYTES, Settings, read_toml, table_type
 
-MOST_BYTES = 0.9 * MAX_FILE_BYTES  # the rest is for the recipe's other tables
+MOST_BYTES = MAX_RECIPE_BYTES - MAX_FILE_BYTES  # the rest is for the recipe's other tables
 
 
 def read_scenario(task: Any, settings: type[Settings], path: Path) -> dict[str, Any]:

@@ -1,17 +1,22 @@
 """The scores of a task that has no flight check, beside its baselines'."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from alula.airframes.schema import Airframe
-from alula.assess.scores import Score, Scores, score
+from alula.assess.gains import Gains
+from alula.assess.scores import Score, Scores, episode_keys, play, score
+from alula.core.errors import lookup
 from alula.core.policy import Policy
 from alula.core.task import Task
 from alula.networks.pool import Versus
 from alula.pilots.pilot import Interface
 from alula.runs.exploiting import best_responses
 from alula.runs.recipe import Recipe
+from alula.runs.registry import OWN_SIMULATORS
 from alula.tasks.guided import Guided
+from alula.tasks.judged import Findings, Judged, Trial
 
 RESPONSES = ("best response of side 0", "best response of side 1")
 
@@ -25,9 +30,16 @@ class Entrant(NamedTuple):
 
 
 def scores(
-    recipe: Recipe, flown: Airframe | None, policy: Policy, interface: Interface | None, progress: Progress
+    recipe: Recipe,
+    flown: Airframe | None,
+    sim: str | None,
+    policy: Policy,
+    interface: Interface | None,
+    progress: Progress,
 ) -> Scores:
     task: Any = recipe.build_flight(interface, flown) if interface else recipe.build_task()
+    if sim or isinstance(task, Judged):
+        return _judged(recipe, task, sim, policy, progress)
     baselines, bounds, counted = baselines_of(recipe, task), {}, ""
     if isinstance(task, Guided):
         baselines |= {name: Entrant(changed, policy) for name, changed in task.ablations().items()}
@@ -43,6 +55,29 @@ def scores(
         most = max(won[name] for name in ("policy", RESPONSES[0], *task.baselines()))
         bounds["exploitability"] = (most - min(won["policy"], won[RESPONSES[1]])) / 2
     return Scores(recipe.task.label, recipe.seed, recipe.check, results.pop("policy"), results, bounds, counted)
+
+
+def _judged(recipe: Recipe, task: Any, sim: str | None, policy: Policy, progress: Progress) -> Scores:
+    limits = recipe.check
+    trial = Trial(
+        policy,
+        recipe.task.settings,
+        episode_keys(recipe.seed, limits.episodes),
+        lambda task, policy, keys: play(task, policy, keys, limits.steps)[0],
+        progress,
+    )
+    found = _simulator(sim, recipe)(task, trial) if sim else task.judge(trial)
+    results = {name: Score.of(figures, {}) for name, figures in found.figures.items()}
+    gains = Gains.of(found.figures, task.headline, task.more_is_better) if isinstance(task, Judged) else None
+    scores = Scores(recipe.task.label, recipe.seed, limits, results.pop("policy"), results, dict(found.bounds))
+    return replace(scores, gains=gains, charts=found.charts, note=found.note, warnings=found.warnings)
+
+
+def _simulator(sim: str, recipe: Recipe) -> Callable[[Any, Trial], Findings]:
+    own = {name: fly for name, (kind, fly) in OWN_SIMULATORS.items() if issubclass(recipe.task.kind, kind)}
+    if not own:
+        recipe.require_control("--sim")
+    return lookup("simulator", sim, own)
 
 
 def baselines_of(recipe: Recipe, task: Any) -> dict[str, Entrant]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from alula.core.policy import Policy
+from alula.tasks.judged import Chart
 
 
 class Plan(NamedTuple):
@@ -15,6 +16,7 @@ class Plan(NamedTuple):
     passed: bool = True  # otherwise no file is written
     warnings: Sequence[str] = ()
     replay: dict[str, Any] | None = None  # of routes over a site
+    charts: Sequence[Chart] = ()
 
 
 @runtime_checkable

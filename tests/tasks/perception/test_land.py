@@ -65,7 +65,7 @@ def test_bounds_and_a_slow_rivals_episodes_are_shown(scored):
     scores = scored[0]
     scores = replace(scores, baselines={"slow": scores.policy._replace(episodes=4)}, bounds={"least time": 1.5})
     (section,), shown = sheet_of(scores).sections, scores.to_json()
-    assert "slow flew only the first 4" in section.note and section.tables[1][1] == ["least time", "1.5"]
+    assert "slow had only the first 4" in section.note and section.tables[1][1] == ["least time", "1.5"]
     assert shown["bounds"] == {"least time": 1.5} and shown["baselines"]["slow"]["episodes"] == 4
     assert _summary("success", np.ones(100)) == pytest.approx((1, 0.0185), abs=1e-4)
 

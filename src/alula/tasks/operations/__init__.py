@@ -1,0 +1,1 @@
+"""An airline's decisions: seats, ground delays, routes and maintenance."""
