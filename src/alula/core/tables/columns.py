@@ -91,23 +91,23 @@ class ColumnMap(Settings):
         return {key: (raw - zero) * scale for key, raw, (zero, scale) in zip(found, values, scales, strict=True)}
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
 def _split(header: str) -> tuple[str, str | None]:
     name, unit = name_and_unit(header.rpartition(" - ")[2])  # Tyto puts the powertrain's name first
-    return _plain(name), unit or ("rpm" if "rpm" in name.lower() else None)
+    return plain_name(name), unit or ("rpm" if "rpm" in name.lower() else None)
 
 
 def _places(name: str, table: Table, headers: list[tuple[str, str | None]]) -> list[int]:
     """The columns that go by this name: to the letter, or else but for case and punctuation, or else but for unit."""
-    for names, sought in ((table.names, name), (map(_plain, table.names), _plain(name))):
+    for names, sought in ((table.names, name), (map(plain_name, table.names), plain_name(name))):
         if places := [place for place, header in enumerate(names) if header == sought]:
             return places
     if name.isdecimal():
         return [int(name) - 1] if 1 <= int(name) <= len(headers) else []
-    return [place for place, (header, _) in enumerate(headers) if header == _plain(name)]
+    return [place for place, (header, _) in enumerate(headers) if header == plain_name(name)]
 
 
 def _scale(table: Table, key: str, column: Column, quantity: Quantity) -> tuple[float, float]:

@@ -44,7 +44,7 @@ class Table:
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """A row for each line that holds any of the columns. Empty cells are NaN, and times of day are seconds."""
-        first = _cells(self.lines[0], self.separator)
+        first = cells_of(self.lines[0], self.separator)
         clocks = [column for column in columns if column < len(first) and CLOCK.search(first[column])]
         try:
             values = self._plain(columns, clocks)
@@ -86,7 +86,7 @@ class Table:
     def _cell_by_cell(self, columns: Sequence[int], clocks: list[int]) -> np.ndarray:
         values = np.full((len(self.lines), len(columns)), np.nan)
         for row, line in enumerate(self.lines):
-            cells = _cells(line, self.separator)
+            cells = cells_of(line, self.separator)
             if line.startswith("#") or not any(map(_is_number, cells)):
                 continue  # a remark, or the header again
             for place, column in enumerate(columns):
@@ -98,26 +98,37 @@ class Table:
         return values
 
     def _number(self, cell: str, row: int, column: int) -> float:
-        if self.decimal != ",":
-            with suppress(ValueError):
-                return float(cell)
-        text = re.sub(r"[' \xa0\u202f]", "", cell).replace("−", "-")
-        where = f"{self.source}: line {self.first_line + row}, column '{self.names[column]}'"
-        if self.decimal is None and "," in text:
-            raise InputError(f"{where}: the comma in {cell} may mark decimals or thousands; save with decimal points")
-        decimal, grouping = ",." if self.decimal == "," else ".,"
-        whole, point, fraction = text.removesuffix("%").partition(decimal)
-        if GROUPED[grouping].fullmatch(whole):
-            whole = whole.replace(grouping, "")
-        if grouping not in whole:
-            with suppress(ValueError):
-                return float(whole + (point and ".") + fraction) / (100 if text.endswith("%") else 1)
-        raise InputError(f"{where}: {cell!r:.40} is not a number with '{decimal}' as its decimal mark; fix or empty it")
+        try:
+            return number_of(cell, self.decimal)
+        except ValueError as error:
+            where = f"{self.source}: line {self.first_line + row}, column '{self.names[column]}'"
+            raise InputError(f"{where}: {error}") from None
+
+
+def number_of(cell: str, decimal: str | None) -> float:
+    if decimal != ",":
+        with suppress(ValueError):
+            return float(cell)
+    text = re.sub(r"[' \xa0\u202f]", "", cell).replace("−", "-")
+    if decimal is None and "," in text:
+        raise ValueError(f"the comma in {cell} may mark decimals or thousands; save with decimal points")
+    decimal, grouping = ",." if decimal == "," else ".,"
+    whole, point, fraction = text.removesuffix("%").partition(decimal)
+    if GROUPED[grouping].fullmatch(whole):
+        whole = whole.replace(grouping, "")
+    if grouping not in whole:
+        with suppress(ValueError):
+            return float(whole + (point and ".") + fraction) / (100 if text.endswith("%") else 1)
+    raise ValueError(f"{cell!r:.40} is not a number with '{decimal}' as its decimal mark; fix or empty it")
+
+
+def read_lines(path: Path) -> list[str]:
+    return _rows(_text(path))
 
 
 def read_table(path: Path) -> Table:
     """Find the separator, the header and the decimal mark. The numbers are read when they are asked for."""
-    lines = _rows(_text(path))
+    lines = read_lines(path)
     sample = list(islice(((index, line) for index, line in enumerate(lines) if line.strip(SEPARATORS)), SAMPLE_ROWS))
     layouts = [(separator, *_header(sample, separator)) for separator in SEPARATORS]
     # Spaces also split names, and commas numbers, so a header counts for more than a count of columns.
@@ -126,7 +137,7 @@ def read_table(path: Path) -> Table:
         raise InputError(f"{path}: holds no table of numbers; it needs a row of column names, then rows of values")
     body = lines[start:]
     spread = body[:SAMPLE_ROWS] + body[:: len(body) // SAMPLE_ROWS + 1]
-    decimal = _decimal_mark([cell for line in spread for cell in _cells(line, separator)], separator)
+    decimal = _decimal_mark([cell for line in spread for cell in cells_of(line, separator)], separator)
     numbered = tuple(name or str(number) for number, name in enumerate(names, start=1))
     return Table(str(path), numbered, body, start + 1, separator, decimal)
 
@@ -157,7 +168,7 @@ def _rows(text: str) -> list[str]:
     return lines
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def cells_of(line: str, separator: str) -> list[str]:
     if '"' in line and len(line) < csv.field_size_limit():
         cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
     else:
@@ -171,7 +182,7 @@ def _is_number(cell: str) -> bool:
 
 def _header(sample: list[tuple[int, str]], separator: str) -> tuple[list[str], int]:
     """The columns' names, empty if they have none, and the index of the first line of values."""
-    rows = [_cells(line.lstrip("#% "), separator) for _, line in sample]
+    rows = [cells_of(line.lstrip("#% "), separator) for _, line in sample]
     filled = [[cell for cell in row if cell] for row in rows]
     counts = [sum(map(_is_number, cells)) for cells in filled]
     holds_values = [count > 0 and 2 * count >= len(cells) for count, cells in zip(counts, filled, strict=True)]
