@@ -15,6 +15,7 @@ GYMNASIUM_IDS = {
         "land",
         "encounter",
         "survey",
+        "revenue",
     )
 }
 

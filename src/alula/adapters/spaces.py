@@ -14,7 +14,8 @@ LARGEST = np.finfo(np.float32).max
 
 
 def task_of(recipe: Recipe) -> Task:
-    task = recipe.build_task().for_training()
+    task = recipe.build_task()
+    task = task if task.drilled else task.for_training()
     if not task.actions.size:
         raise InputError("interface: this one has only gains to tune, and no actions for an agent to take")
     if recipe.has_own_code:

@@ -120,6 +120,7 @@ class Task(eqx.Module, Generic[Episode, State]):
 
     differentiable: ClassVar[bool] = False
     guards_itself: ClassVar[bool] = False  # it limits its own actions, and fails when it is no longer finite
+    drilled: ClassVar[bool] = False  # `for_training` gives exercises, and adapters offer the task itself
     usual: ClassVar[dict[str, Any]] = {}  # a recipe's defaults: its interface, learner and airframe, and check settings
 
     @property

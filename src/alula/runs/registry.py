@@ -50,6 +50,7 @@ from alula.tasks.mission.formation import Formation
 from alula.tasks.mission.pursuit import Pursuit
 from alula.tasks.mission.survey import Survey
 from alula.tasks.mission.swarm import Swarm
+from alula.tasks.operations.revenue.task import Revenue
 from alula.tasks.perception.aerobatics import Aerobatics
 from alula.tasks.perception.gap import Gap
 from alula.tasks.perception.governor import Governor
@@ -75,6 +76,7 @@ TASKS: dict[str, type[Task]] = {
     "formation": Formation,
     "cover": Cover,
     "encounter": Encounter,
+    "revenue": Revenue,
 }
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {

@@ -1,0 +1,1 @@
+"""Seat control: which fares to offer, on one leg or a network."""
