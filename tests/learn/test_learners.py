@@ -27,6 +27,7 @@ def metrics(run):
 
 @cases(
     ("apg", {}),
+    ("es", {"horizon": 2}),
     ("ppo", {}),
     ("sac", {}),
     ("td3", {}),
@@ -122,10 +123,10 @@ def test_any_learner_starts_from_an_earlier_policy(tiny):
 @pytest.mark.parametrize(
     ("task", "algo", "settings", "message"),
     [
-        ("Doors", "sac", {}, "sac needs continuous actions; for Doors, use --algo ppo or dqn$"),
-        ("Aim", "dqn", {}, "single choice; for Aim, use --algo apg or ppo or sac or td3$"),
-        ("Mixed", "apg", {}, "use --algo ppo$"),
-        ("Recall", "td3", {"memory": 4}, "memory; for Recall, use --algo apg or ppo$"),
+        ("Doors", "sac", {}, "sac needs continuous actions; for Doors, use --algo ppo or dqn or es$"),
+        ("Aim", "dqn", {}, "single choice; for Aim, use --algo apg or ppo or sac or td3 or es$"),
+        ("Mixed", "apg", {}, "use --algo ppo or es$"),
+        ("Recall", "td3", {"memory": 4}, "memory; for Recall, use --algo apg or ppo or es$"),
         ("Aim", "distill", {}, "needs a teacher"),
         ("Aim", "distill", {"teacher": "privileged"}, "no 'teacher' observations"),
         ("Aim", "ppo", {"privileged": True}, "no 'teacher' observations"),
