@@ -16,6 +16,8 @@ GYMNASIUM_IDS = {
         "encounter",
         "survey",
         "revenue",
+        "maintenance",
+        "engines",
     )
 }
 

@@ -46,7 +46,10 @@ def plan(
         raise InputError(f"{run.recipe.task.label} makes no plans; a run of {others} does")
     refuse_outputs(out, scenario, force, report)
     recipe, flown = run.retried(None, None, settings, scenario)
-    task: Any = recipe.build_flight(run.interface, flown) if run.interface else recipe.build_task()
+    built = run.recipe if getattr(recipe.task.kind, "plans_as_trained", False) else recipe
+    if built is not recipe and settings:
+        raise InputError(f"--set: a run of {recipe.task.label} plans as it was trained; train again with it")
+    task: Any = built.build_flight(run.interface, flown) if run.interface else built.build_task()
     made = task.plan(run.policy, recipe.task.settings, recipe.seed)
     return Planned(made, save(made, out, force, report, f"{recipe.task.label} of {scenario.name}", subtitle(recipe)))
 

@@ -9,6 +9,7 @@ from alula.core.task import Task
 from alula.learn.apg import Apg
 from alula.learn.distill import Distill
 from alula.learn.dqn import Dqn
+from alula.learn.es import Es
 from alula.learn.learner import Learner
 from alula.learn.maddpg import Maddpg
 from alula.learn.ppo import Mappo, Ppo
@@ -50,6 +51,8 @@ from alula.tasks.mission.formation import Formation
 from alula.tasks.mission.pursuit import Pursuit
 from alula.tasks.mission.survey import Survey
 from alula.tasks.mission.swarm import Swarm
+from alula.tasks.operations.engines.task import Engines
+from alula.tasks.operations.maintenance.task import Maintenance
 from alula.tasks.operations.revenue.task import Revenue
 from alula.tasks.perception.aerobatics import Aerobatics
 from alula.tasks.perception.gap import Gap
@@ -77,6 +80,8 @@ TASKS: dict[str, type[Task]] = {
     "cover": Cover,
     "encounter": Encounter,
     "revenue": Revenue,
+    "maintenance": Maintenance,
+    "engines": Engines,
 }
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {
@@ -113,7 +118,7 @@ INTERFACES: dict[str, type[Interface]] = {
     "lloyd": Lloyd,
 }
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
-LEARNERS |= {"mappo": Mappo, "maddpg": Maddpg, "qmix": Qmix, "psro": Psro}
+LEARNERS |= {"mappo": Mappo, "maddpg": Maddpg, "qmix": Qmix, "psro": Psro, "es": Es}
 # Outside simulators of one task each. Those of the control tasks are in `assess.venues`.
 OWN_SIMULATORS: dict[str, tuple[type[Task], Callable[[Any, Trial], Findings]]] = {}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}

@@ -21,6 +21,8 @@ class Plan(NamedTuple):
 
 @runtime_checkable
 class Planner(Protocol):
+    """With `plans_as_trained = True`, a task is built from the run's own scenario, which it needs to read another."""
+
     @abstractmethod
     def plan(self, policy: Policy, settings: Any, seed: int) -> Plan:
         """`settings` are the task's, with the scenario."""

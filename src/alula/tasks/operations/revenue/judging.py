@@ -60,7 +60,7 @@ def sold_by(market: Market, control: Control | None, keys: np.ndarray, margin: f
     with ThreadPoolExecutor(devices.cores()) as pool:
         figures, curves = zip(*pool.map(batch, range(0, len(keys), lanes)), strict=True)
     joined = {name: np.concatenate([each[name] for each in figures])[: len(keys)] for name in figures[0]}
-    return Sold(joined, sum(curves) / len(keys))
+    return Sold(joined, np.sum(curves, 0) / len(keys))
 
 
 @lru_cache(maxsize=2)

@@ -102,7 +102,7 @@ def _fares(
     prices, refunds = rows.numbers("fare", least=0, most=1e9).tolist(), rows.numbers("refund", 0, 0, 1).tolist()
     names, families, spreads = rows.text("class", ""), rows.text("family", ""), rows.numbers("sd", np.nan, 0)
     places: dict[tuple[Any, ...], int] = {}
-    firsts, owners, seen = [], [], set()
+    firsts, owners, seen = list[int](), [], set()
     for row, route in enumerate(routes):
         owners.append(place := places.setdefault((route, names[row] or prices[row]), len(places)))
         firsts += [row] * (place == len(firsts))

@@ -114,7 +114,7 @@ def _generated(settings: RevenueSettings) -> dict[str, object]:
     rng, count = np.random.default_rng(settings.spokes), max(settings.spokes, 1)
     names, places = [chr(ord("A") + spoke) for spoke in range(count)], rng.uniform(-100, 100, (count, 2))
     legs = [f"{name}-HUB" for name in names] + [f"HUB-{name}" for name in names if settings.spokes]
-    trips = {(leg,): float(np.hypot(*places[leg % count])) for leg in range(len(legs))}
+    trips: dict[tuple[int, ...], float] = {(leg,): float(np.hypot(*places[leg % count])) for leg in range(len(legs))}
     trips |= {(a, count + b): float(np.hypot(*places[a] - places[b])) for a, b in permutations(range(count), 2)}
     fares, totals, usage = [], [], np.zeros(len(legs))
     for used, distance in trips.items():

@@ -1,0 +1,45 @@
+"""The figures of maintenance: python -m benchmarks.maintenance [--out DIR] [PART...]
+
+Each fleet is drawn from a seed that nothing was tuned on, has a policy of its own by the default recipe, and is scored
+on 256 runs of two years that its training did not meet.
+"""
+
+import resource
+import time
+
+import alula
+from benchmarks.parts import run_parts
+
+SEED = 2027
+COLUMNS = ("cost", "wasted", "grounded", "success")
+
+
+def show(name, scores):
+    for rule, score in scores.checks.items():
+        gain = scores.gains.over[rule].text if rule != "policy" else ""
+        print(f"| {name} | {rule} | {' | '.join(f'{score.metrics[column]:.4g}' for column in COLUMNS)} | {gain} |")
+
+
+def scored(out, name, **settings):
+    started = time.process_time()
+    scores = alula.train("maintenance", seed=SEED, settings={"fleet": SEED} | settings, out=out / name).evaluation
+    show(name, scores)
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"{name}: {time.process_time() - started:.0f} s of CPU; {memory:.1f} GB so far", flush=True)
+
+
+def usual(out):
+    scored(out, "40-aircraft")
+
+
+def small(out):
+    scored(out, "16-aircraft", aircraft=16, workdays=5, peak_months=[7, 8])
+
+
+def large(out):
+    scored(out, "400-aircraft", aircraft=400)
+
+
+if __name__ == "__main__":
+    heading = f"\n| Fleet | Rule | {' | '.join(COLUMNS)} | The policy's gain |"
+    run_parts((usual, small, large), "runs/maintenance", heading)

@@ -1,0 +1,1 @@
+"""When to change an engine, from its sensors."""

@@ -1,0 +1,1 @@
+"""A fleet's A- and C-checks, within its limits and its hangar."""

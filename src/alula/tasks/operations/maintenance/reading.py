@@ -1,0 +1,121 @@
+"""A fleet from a CSV with a row for each aircraft."""
+
+import datetime
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alula.core.errors import InputError, warn_once
+from alula.core.tables.records import Records, read_records
+from alula.tasks.operations.maintenance.fleet import CLOCKS, KINDS, LIMITS, MOST_AIRCRAFT, MOST_SLOTS
+
+WORDS = {"hours": ("hours", "fh", "flight hours"), "cycles": ("cycles", "fc", "flight cycles"), "days": ("days", "dy")}
+SINCE = ("{word} since {kind}", "{word} since last {kind}", "{kind} {word}", "{word} {kind}")
+LIMIT = (
+    "{kind} {word} limit",
+    "{kind} limit {word}",
+    "{word} limit {kind}",
+    "{kind} interval {word}",
+    "{kind} max {word}",
+)
+DAILY = ("{word} per day", "daily {word}", "{word} day")
+MINUTES = re.compile(r"(\d+):([0-5]\d)(?::00)?")
+
+
+def _spelt(forms: tuple[str, ...], kind: str = "", clock: str = "days") -> list[str]:
+    return [
+        form.format(kind=name, word=word) for form in forms for name in (kind, f"{kind} check") for word in WORDS[clock]
+    ]
+
+
+COLUMNS = {
+    "tail": ["registration", "reg", "tail number", "aircraft", "msn", "id"],
+    "as of": ["date", "status date", "as of date"],
+    **{f"{clock} per day": _spelt(DAILY, clock=clock) for clock in CLOCKS[:2]},
+    **{f"{clock} since {kind}": _spelt(SINCE, kind, clock) for kind in KINDS for clock in CLOCKS},
+    **{f"{kind} {clock} limit": _spelt(LIMIT, kind, clock) for kind in KINDS for clock in CLOCKS},
+    **{f"last {kind}": _spelt(("last {kind}", "last {kind} date", "{kind} date"), kind) for kind in KINDS},
+    **{f"{kind} slots": _spelt(("{kind} slots", "{kind} bays"), kind) for kind in KINDS},
+}
+REQUIRED = ["tail", "hours per day", "cycles per day", *(f"{clock} since {k}" for k in KINDS for clock in CLOCKS[:2])]
+
+
+def read_scenario(path: Path) -> dict[str, Any]:
+    records = read_records(path, COLUMNS, REQUIRED, most=MOST_AIRCRAFT)
+    tails, firsts, date = records.text("tail"), dict[str, int](), _date(records)
+    for row, tail in enumerate(tails):
+        if (first := firsts.setdefault(tail.casefold(), row)) != row:
+            raise records.error(row, "tail", f"{tail!r:.40} is also in row {records.lines[first]}")
+    hours, cycles = _amounts(records, "hours per day", 0.01, 24), _amounts(records, "cycles per day", 0.001, 100)
+    since = [
+        [*(_amounts(records, f"{clock} since {kind}") for clock in CLOCKS[:2]), _days(records, kind, date)]
+        for kind in KINDS
+    ]
+    limits = [
+        [_limits(records, f"{kind} {clock} limit", limit) for clock, limit in zip(CLOCKS, usual, strict=True)]
+        for kind, usual in zip(KINDS, LIMITS, strict=True)
+    ]
+    if absent := [key for key in COLUMNS if key.endswith("limit") and key not in records]:
+        usual = dict(zip((key for key in COLUMNS if key.endswith("limit")), np.ravel(LIMITS), strict=True))
+        warn_once(
+            f"{path}: with no columns for them, these are taken: {', '.join(f'{k} {usual[k]:g}' for k in absent)}"
+        )
+    columns = (
+        tails,
+        hours.tolist(),
+        cycles.tolist(),
+        *(np.transpose(each, (2, 0, 1)).tolist() for each in (since, limits)),
+    )
+    rows = zip(*columns, strict=True)
+    aircraft = [dict(zip(("tail", "hours", "cycles", "since", "limits"), row, strict=True)) for row in rows]
+    return {"aircraft": aircraft, "date": date} | {f"{kind.lower()}_slots": _slots(records, kind) for kind in KINDS}
+
+
+def _amounts(records: Records, key: str, least: float = 0, most: float = 1e6) -> np.ndarray:
+    """Hours may be written as 612:30."""
+    times = [MINUTES.fullmatch(cell) if "hours" in key else None for cell in records.cells[key]]
+    cells = ["1" if time else cell for time, cell in zip(times, records.cells[key], strict=True)]
+    values = replace(records, cells=records.cells | {key: cells}).numbers(key, least=least, most=most)
+    return np.array(
+        [int(time[1]) + int(time[2]) / 60 if time else each for time, each in zip(times, values, strict=True)]
+    )
+
+
+def _limits(records: Records, key: str, usual: float) -> np.ndarray:
+    return _amounts(records, key, 1) if key in records else np.full(len(records), usual)
+
+
+def _date(records: Records) -> datetime.date | None:
+    if "as of" in records:
+        return _only(records, "as of", records.dates("as of", optional=True))
+    if all(f"days since {kind}" in records for kind in KINDS):
+        return None
+    warn_once(f"{records.source}: has no column 'as of', so its figures are taken to be today's")
+    return datetime.date.today()
+
+
+def _days(records: Records, kind: str, date: datetime.date | None) -> np.ndarray:
+    if f"days since {kind}" in records:
+        return _amounts(records, f"days since {kind}")
+    if f"last {kind}" not in records or not date:
+        raise InputError(f"{records.source}: needs 'days since {kind}', or the dates 'last {kind}' and 'as of'")
+    days = (np.datetime64(date) - records.dates(f"last {kind}")).astype(float)
+    if days.min() < 0:
+        raise records.error(int(days.argmin()), f"last {kind}", f"is after {date}, the day of the file's figures")
+    return days
+
+
+def _slots(records: Records, kind: str) -> int | None:
+    slots = _only(records, f"{kind} slots", records.numbers(f"{kind} slots", np.nan, 1, MOST_SLOTS, whole=True))
+    return slots and int(slots)
+
+
+def _only(records: Records, key: str, values: np.ndarray) -> Any:
+    """What the column says of the whole fleet, in any of its rows."""
+    given = np.flatnonzero(~np.isnan(values)).tolist()
+    for row in (row for row in given if values[row] != values[given[0]]):
+        raise records.error(row, key, f"differs from row {records.lines[given[0]]}; it is one for the whole fleet")
+    return values[given[0]].item() if given else None
