@@ -18,6 +18,7 @@ GYMNASIUM_IDS = {
         "revenue",
         "maintenance",
         "engines",
+        "gdp",
     )
 }
 

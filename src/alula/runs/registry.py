@@ -52,6 +52,8 @@ from alula.tasks.mission.pursuit import Pursuit
 from alula.tasks.mission.survey import Survey
 from alula.tasks.mission.swarm import Swarm
 from alula.tasks.operations.engines.task import Engines
+from alula.tasks.operations.flow.task import Flow
+from alula.tasks.operations.gdp.task import Gdp
 from alula.tasks.operations.maintenance.task import Maintenance
 from alula.tasks.operations.revenue.task import Revenue
 from alula.tasks.perception.aerobatics import Aerobatics
@@ -82,6 +84,8 @@ TASKS: dict[str, type[Task]] = {
     "revenue": Revenue,
     "maintenance": Maintenance,
     "engines": Engines,
+    "flow": Flow,
+    "gdp": Gdp,
 }
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {

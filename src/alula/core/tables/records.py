@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -32,10 +32,11 @@ class Records:
 
     source: str
     titles: tuple[str, ...]  # the lines above the header
-    names: dict[str, str]  # each column's header, as written
+    names: dict[str, str]  # the header of each column that was found
     cells: dict[str, list[str]]
     lines: list[int]  # each row's number in the file
     separator: str
+    header: tuple[str, ...] = ()  # all of it, as written
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -48,7 +49,7 @@ class Records:
         found = BRACKETS.search(self.names.get(key, ""))
         return found[1].strip().lower() if found else None
 
-    def error(self, row: int, key: str | None, cause: str) -> InputError:
+    def error(self, row: int | np.integer, key: str | None, cause: str) -> InputError:
         """To raise, about the row with this index."""
         column = f", column '{self.names[key]}'" if key and key in self else ""
         return InputError(f"{self.source}: row {self.lines[row]}{column}: {cause}")
@@ -57,7 +58,7 @@ class Records:
         """The rows at which `kept` is true."""
         rows = np.flatnonzero(kept).tolist()
         cells = {key: [column[row] for row in rows] for key, column in self.cells.items()}
-        return Records(self.source, self.titles, self.names, cells, [self.lines[row] for row in rows], self.separator)
+        return replace(self, cells=cells, lines=[self.lines[row] for row in rows])
 
     def text(self, key: str, default: str | None = None) -> list[str]:
         def read(cell: str) -> str:
@@ -173,7 +174,7 @@ def read_records(path: Path, columns: Aliases, required: Collection[str] = (), *
     names = {key: header[place] for key, place in places.items()}
     titles = tuple(lines[index].strip(SEPARATORS + '"') for index in filled[:start])
     by_key = dict(zip(places, map(list, zip(*rows, strict=True)), strict=True))
-    return Records(str(path), titles, names, by_key, numbers, separator)
+    return Records(str(path), titles, names, by_key, numbers, separator, tuple(header))
 
 
 def _header(

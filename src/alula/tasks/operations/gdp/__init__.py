@@ -1,0 +1,1 @@
+"""Behaviour cloning of the ground-delay programmes that traffic managers issued."""
