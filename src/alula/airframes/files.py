@@ -5,6 +5,7 @@ from typing import Any
 
 from alula.airframes.schema import Airframe
 from alula.airframes.statics import analyse
+from alula.airframes.trim import trim_of
 from alula.core.errors import InputError, suggest
 from alula.core.settings import read_toml
 
@@ -22,7 +23,7 @@ def load_airframe(name_or_file: str | Path) -> Airframe:
 def parse_airframe(table: Any, source: str, within: tuple[str, ...] = ()) -> Airframe:
     airframe = Airframe.parse(table, source, within)
     try:
-        analyse(airframe)
+        (trim_of if airframe.wing else analyse)(airframe)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     return airframe

@@ -4,13 +4,14 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.polynomial import polynomial
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from alula.airframes.evidence import Evidence, Key
+from alula.airframes.wings import Surface, Wing
 from alula.core.settings import NonNegative, Positive, Settings
 
 GRAVITY = 9.81  # m/s²
-MAX_ROTORS = 32
+MAX_ROTORS, MAX_SURFACES = 32, 16
 
 
 def _three(value: Any) -> Any:
@@ -70,6 +71,8 @@ class Motor(Settings):
     """Reaction torque over thrust, in m."""
     radius: Annotated[float, Field(gt=0, le=3)] | None = None
     """Of the propeller, in m. It turns ground effect on."""
+    pitch_speed: float | None = Field(None, ge=1, le=340)
+    """With a wing: the airspeed along the rotor, in m/s, at which full throttle gives no thrust."""
 
 
 class Rotor(Motor):
@@ -187,6 +190,8 @@ class Airframe(Settings):
     """What to call the vehicle, in quotes."""
     mass: Positive
     """In kg, ready to fly."""
+    unphysical_inertia: bool | None = None
+    """Accept moments that no rigid body has, to reproduce a published wing."""
     inertia: tuple[Any, ...]
     """Three principal moments, or a 3×3 matrix, in kg·m²."""
     latency: float = Field(0.0, ge=0, le=0.2)
@@ -201,13 +206,16 @@ class Airframe(Settings):
     battery: Battery | None = None
     aero: Aero | None = None
     gear: Gear | None = None
+    wing: Wing | None = None
+    surface_servo: Servo | None = None
+    surface: tuple[Surface, ...] | None = None
     rotor: tuple[Rotor, ...]
     """A [[rotor]] table for each rotor, with its position and spin."""
     fit: Evidence | None = None
 
     @field_validator("inertia")
     @classmethod
-    def _rigid(cls, inertia: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _rigid(cls, inertia: tuple[Any, ...], info: ValidationInfo) -> tuple[Any, ...]:
         try:
             given = np.array(inertia, float)
         except (TypeError, ValueError):
@@ -219,7 +227,7 @@ class Airframe(Settings):
         if not np.allclose(matrix, matrix.T, atol=1e-6 * abs(most)) or least <= 0:
             raise ValueError("must be symmetric, with positive principal moments")
         # Measured flat frames overstep the bound a little.
-        if most > 1.1 * (least + middle):
+        if most > 1.1 * (least + middle) and not info.data.get("unphysical_inertia"):
             raise ValueError(f"no rigid body has one moment ({most:g}) above the sum of the others; check each")
         return tuple(map(tuple, given.tolist())) if given.ndim == 2 else tuple(given.tolist())
 
@@ -235,6 +243,23 @@ class Airframe(Settings):
             raise ValueError(f"servo: missing, though a rotor tilts; add it with {', '.join(Servo.model_fields)}")
         if self.compensated and any(rotor.thrust_voltage for rotor in self.rotors):
             raise ValueError("motor.thrust_voltage: a throttle that is speed or thrust does not feel the voltage")
+        return self
+
+    @model_validator(mode="after")
+    def _winged(self) -> Self:
+        parts = {"surface": self.surface, "surface_servo": self.surface_servo}
+        if not self.wing:
+            pitched = any(rotor.pitch_speed for rotor in self.rotors)
+            parts_of_wings = parts | {"unphysical_inertia": self.unphysical_inertia, "motor.pitch_speed": pitched}
+            if given := [key for key, part in parts_of_wings.items() if part]:
+                raise ValueError(f"{given[0]}: goes with a [wing]; add one, or leave this out")
+        elif not all(parts.values()):
+            keys = ", ".join(Servo.model_fields)
+            raise ValueError(f"a wing needs a [[surface]] for each control surface, and a [surface_servo] with {keys}")
+        elif len(self.surface or ()) > MAX_SURFACES:
+            raise ValueError(f"surface: an airframe has at most {MAX_SURFACES}")
+        elif self.battery:
+            raise ValueError("battery: is not simulated with a wing; leave it out, and give thrust at the usual voltage")
         return self
 
     @property

@@ -33,14 +33,11 @@ class Statics:
 
 def analyse(airframe: Airframe) -> Statics:
     """The airframe's statics, or an `InputError` that says why it cannot fly."""
+    require_wingless(airframe)
     low, high = _thrust_range(airframe)
     _check_scale(airframe, low, high)
-    rotors, count = airframe.rotors, len(airframe.rotor)
-    tilting = [index for index, rotor in enumerate(rotors) if rotor.tilt_axis]
+    effect, tilting, count = _effect(airframe), _tilting(airframe), len(airframe.rotor)
     travel = min(-airframe.servo.range[0], airframe.servo.range[1]) if airframe.servo else 0.0
-    columns = [_column(airframe, rotor, unit(rotor.axis)) for rotor in rotors]
-    columns += [_column(airframe, r, np.cross(unit(r.tilt_axis), unit(r.axis))) for r in rotors if r.tilt_axis]
-    effect = np.array(columns).T
     weights = np.concatenate([high, high[tilting] * (travel >= LEAST_TRAVEL)])
 
     mount, mix = None, _inverse(effect, weights)
@@ -68,6 +65,34 @@ def analyse(airframe: Airframe) -> Statics:
                 "check the rotors' positions and spins, motor.torque_ratio and inertia"
             )
     return Statics(mount, effect, mix, trim, headroom, authority, reach)
+
+
+def require_wingless(airframe: Airframe) -> None:
+    if airframe.wing:
+        raise InputError(f"{airframe.name} has a wing, and this is for multirotors; wings fly attitude and transition")
+
+
+def hover_mix(airframe: Airframe) -> np.ndarray:
+    """A winged airframe's shares, for a unit of acceleration forward, up, and about each axis."""
+    high, tilting, effect = _thrust_range(airframe)[1], _tilting(airframe), _effect(airframe)[[0, 2, 3, 4, 5]]
+    mix = _inverse(effect, np.concatenate([high, high[tilting]]))
+    load = _thrusts(mix[:, 1] * GRAVITY, tilting) / high
+    if not _solves(effect, mix) or load.min() < -0.01:
+        raise InputError(f"{airframe.name} cannot hover: its rotors must lift, and turn it every way; try tiltrotor")
+    if load.max() > 1 / LEAST_HEADROOM:
+        raise InputError(f"too little thrust to hover: rotor[{load.argmax() + 1}] would need {load.max():.0%} of its own")
+    return mix
+
+
+def _tilting(airframe: Airframe) -> list[int]:
+    return [index for index, rotor in enumerate(airframe.rotor) if rotor.tilt_axis]
+
+
+def _effect(airframe: Airframe) -> np.ndarray:
+    rotors = airframe.rotors
+    columns = [_column(airframe, rotor, unit(rotor.axis)) for rotor in rotors]
+    columns += [_column(airframe, r, np.cross(unit(r.tilt_axis), unit(r.axis))) for r in rotors if r.tilt_axis]
+    return np.array(columns).T
 
 
 def _thrust_range(airframe: Airframe) -> tuple[np.ndarray, np.ndarray]:

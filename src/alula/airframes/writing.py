@@ -36,11 +36,18 @@ UNITS = {
     "rate_damping": "N·m per rad/s",
     "span": "m",
     "height": "m",
+    "area": "m²",
+    "chord": "m",
+    "air_density": "kg/m³",
+    "cruise": "m/s",
+    "pitch_speed": "m/s",
 }
 
 
 def unit_of(key: str) -> str:
     """The unit of a dotted key, such as motor.lag.1."""
+    if key.startswith(("wing.drag", "surface.")):
+        return ""
     return next((UNITS[part] for part in reversed(key.split(".")) if part in UNITS), "")
 
 
@@ -79,7 +86,7 @@ def _holds_tables(value: Any) -> bool:
 
 
 def _value(value: Any, digits: int) -> str:
-    if isinstance(value, str):
+    if isinstance(value, str | bool):
         return tomli_w.dumps({"text": value}).removeprefix("text = ").rstrip("\n")
     if not isinstance(value, list):
         return repr(float(f"{value:.{digits}g}") + 0.0)

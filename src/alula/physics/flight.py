@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from alula.core.spatial import Scalar, Vec, at_least, clip, total
+from alula.core.spatial import ZERO, Scalar, Vec, at_least, clip, total
 from alula.physics.aero import ground_effect
 from alula.physics.battery import Charge
 from alula.physics.body import Body, Wrench, move
@@ -20,6 +20,7 @@ from alula.physics.vehicle import Vehicle
 class Command(NamedTuple):
     throttle: tuple[Scalar, ...]  # from 0 to 1, in the airframe's order
     joints: tuple[Scalar, ...] = ()  # target angles
+    surfaces: tuple[Scalar, ...] = ()  # likewise
 
     @staticmethod
     def unstacked(channels: Array, rotors: int) -> Command:
@@ -32,6 +33,7 @@ class Flight(NamedTuple):
     spools: tuple[Scalar, ...]
     joints: tuple[Joint, ...] = ()
     charge: Charge | None = None
+    surfaces: tuple[Joint, ...] = ()
 
     def excess_voltage(self, vehicle: Vehicle) -> Scalar | None:
         return self.charge.voltage - vehicle.battery.reference if vehicle.battery and self.charge else None
@@ -45,6 +47,11 @@ class Surroundings(NamedTuple):
     wind: Vec | None = None  # the air's velocity
     force: Vec | None = None  # any other push, in the world frame
     ground: Ground | None = None
+    swirl: Vec | None = None  # the air's rates as a wing feels them, in the body frame
+
+    def airspeed(self, body: Body) -> Vec:
+        """The body's velocity through the air, in its own frame."""
+        return body.attitude.unrotate(body.velocity - self.wind if self.wind else body.velocity)
 
 
 CALM = Surroundings()
@@ -62,11 +69,23 @@ def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings
         thrusts = _cushion(vehicle, body, ground, thrusts)
     wrench = total(map(Rotor.wrench, vehicle.rotors, directions, thrusts))
     if vehicle.aero:
-        airspeed = body.attitude.unrotate(body.velocity - around.wind if around.wind else body.velocity)
-        wrench = vehicle.aero.add_to(wrench, airspeed, body.rates, list(zip(directions, speeds, strict=True)))
+        discs = list(zip(directions, speeds, strict=True))
+        wrench = vehicle.aero.add_to(wrench, around.airspeed(body), body.rates, discs)
         if vehicle.aero.rotor_momentum is not None:
             torque = _flywheels(vehicle, flight, spools, directions) * vehicle.aero.rotor_momentum
             wrench = Wrench(wrench.force, wrench.torque + torque)
+
+    surfaces: tuple[Joint, ...] = ()
+    if vehicle.wing:
+        servo = vehicle.wing.servo
+        surfaces = tuple(servo.turn(*pair, dt) for pair in zip(flight.surfaces, command.surfaces, strict=True))
+        airspeed = around.airspeed(body)
+        for rotor, direction, thrust, *ends in zip(
+            vehicle.rotors, directions, thrusts, flight.spools, spools, strict=True
+        ):
+            if rotor.pitch_speed is not None:
+                wrench += rotor.slipped(direction, thrust, total(ends) / 2, airspeed)
+        wrench += _winged(vehicle, body, wrench, _midway(flight.surfaces, surfaces), around)
 
     if ground:
         support = ground.support(body, vehicle.gear, vehicle.inertia, dt)
@@ -74,7 +93,21 @@ def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings
         body = ground.grip(body, vehicle.gear, vehicle.inertia, support, dt)
     else:
         body = move(body, vehicle.inertia, wrench, dt, around.force)
-    return Flight(body, spools, joints, charge)
+    return Flight(body, spools, joints, charge, surfaces)
+
+
+def _winged(vehicle: Vehicle, body: Body, others: Wrench, angles: list[Scalar], around: Surroundings) -> Wrench:
+    """The wing's wrench halfway through the step, as it damps a turn within a few steps."""
+
+    def at(body: Body) -> Wrench:
+        assert vehicle.wing is not None
+        return vehicle.wing.wrench(around.airspeed(body), body.rates - (around.swirl or ZERO), angles)
+
+    return at(move(body, vehicle.inertia, others + at(body), vehicle.dt / 2, around.force))
+
+
+def _midway(before: tuple[Joint, ...], after: tuple[Joint, ...]) -> list[Scalar]:
+    return [(first.angle + second.angle) / 2 for first, second in zip(before, after, strict=True)]
 
 
 def _spin(vehicle: Vehicle, flight: Flight, command: Command) -> tuple[tuple[Scalar, ...], list[Scalar]]:
@@ -106,7 +139,7 @@ def _tilt(vehicle: Vehicle, flight: Flight, command: Command) -> tuple[tuple[Joi
     """Each joint after the step, and each rotor's direction halfway through it."""
     pairs = zip(flight.joints, command.joints, strict=True)
     joints = tuple(vehicle.servo.turn(*pair, vehicle.dt) for pair in pairs) if vehicle.servo else ()
-    angles = ((before.angle + after.angle) / 2 for before, after in zip(flight.joints, joints, strict=True))
+    angles = iter(_midway(flight.joints, joints))
     return joints, [rotor.direction(next(angles) if rotor.tilt_axis else None) for rotor in vehicle.rotors]
 
 

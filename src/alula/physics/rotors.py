@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
-from alula.core.spatial import Scalar, Vec, at_least, polynomial
+from alula.core.spatial import Scalar, Vec, at_least, clip, polynomial
 from alula.physics.body import Wrench
 
 
@@ -73,6 +73,7 @@ class Rotor(NamedTuple):
     reaction: Scalar  # torque on the body along the thrust, over the thrust
     tilt_axis: Vec | None
     radius: Scalar | None
+    pitch_speed: Scalar | None = None
 
     def direction(self, joint: Scalar | None) -> Vec:
         if self.tilt_axis is None or joint is None:
@@ -82,3 +83,11 @@ class Rotor(NamedTuple):
     def wrench(self, direction: Vec, thrust: Scalar) -> Wrench:
         force = direction * thrust
         return Wrench(force, self.position.cross(force) + force * self.reaction)
+
+    def slipped(self, direction: Vec, thrust: Scalar, spool: Scalar, airspeed: Vec) -> Wrench:
+        """What air along the rotor takes from the thrust at rest, by the exit-speed model of Fitzpatrick."""
+        assert self.pitch_speed is not None
+        inflow = clip(airspeed.dot(direction) / self.pitch_speed, 0.0, 1.0)
+        left = (1 - inflow) * (thrust * (1 - inflow) + self.motor.thrust(1.0) * spool * inflow)
+        force = direction * (left - thrust)
+        return Wrench(force, self.position.cross(force))

@@ -16,6 +16,7 @@ from alula.physics.doubt import Doubt
 from alula.physics.rotors import Lag, Motor, Rotor, Stray
 from alula.physics.servos import Servo
 from alula.physics.vehicle import Vehicle
+from alula.physics.wing import Coefficients, Wing
 
 EXTRAPOLATION = 0.25  # of the thrust that a curve adds beyond the logged throttles, each way
 LEAST = 0.3  # of a mass, a moment, a lag or a servo's figure, however doubtful
@@ -81,17 +82,27 @@ def vary(vehicle: Vehicle, change: Change, spread: dict[str, Scalar], dice: Dice
             reaction=rotor.reaction * torque,
         )
 
-    servo = vehicle.servo
-    if servo:
+    def vary_servo(servo: Servo) -> Servo:
         pace = 1 / (change.servo_lag * dice.factor(spread["lag"]))
         servo = servo._replace(natural_frequency=servo.natural_frequency * pace, rate_limit=servo.rate_limit * pace)
+        return servo.discretized(vehicle.dt)
+
+    def vary_wing(wing: Wing) -> Wing:
+        factors = Coefficients(*(dice.factor(spread["drag"]) for _ in Coefficients._fields))
+        tables = {name: tuple(term * by for term in getattr(wing, name)) for name, by in factors._asdict().items()}
+        power = dice.factor(spread["drag"])
+        surfaces = jax.tree.map(lambda term: term * power, wing.surfaces)
+        return wing._replace(**tables, surfaces=surfaces, servo=vary_servo(wing.servo))
+
+    servo = vary_servo(vehicle.servo) if vehicle.servo else None
     stretch = Vec(*((change.inertia * dice.factor(spread["inertia"])) ** 0.5 for _ in range(3)))
     return vehicle._replace(
         inertia=reshaped(vehicle.inertia, change.mass * dice.factor(spread["mass"]), stretch),
         rotors=tuple(map(vary_rotor, vehicle.rotors)),
         latency=vehicle.latency + change.latency,
-        servo=servo.discretized(vehicle.dt) if servo else None,
+        servo=servo,
         aero=jax.tree.map(lambda coefficient: coefficient * drag, vehicle.aero),
+        wing=vary_wing(vehicle.wing) if vehicle.wing else None,
     )
 
 

@@ -17,6 +17,7 @@ from alula.physics.doubt import Doubt
 from alula.physics.ground import Gear
 from alula.physics.rotors import Lag, Motor, Rotor
 from alula.physics.servos import Servo
+from alula.physics.wing import Wing
 
 
 class Doubtful(NamedTuple):
@@ -45,6 +46,7 @@ class Vehicle(NamedTuple):
     battery: Battery | None
     aero: Aero | None
     doubt: Doubt | None = None
+    wing: Wing | None = None
 
     @staticmethod
     def of(airframe: Airframe, dt: float) -> Vehicle:
@@ -68,6 +70,7 @@ class Vehicle(NamedTuple):
             battery=_battery(pack, count) if pack else None,
             aero=Aero(**aero) if aero else None,
             doubt=Doubt.of(airframe, lambda other: Vehicle.of(other, dt).doubtful),
+            wing=Wing.of(airframe, _servo(airframe.surface_servo, dt)) if airframe.surface_servo else None,
         )
 
     @property
@@ -94,7 +97,7 @@ class Vehicle(NamedTuple):
 
     @property
     def feels_wind(self) -> bool:
-        return self.aero is not None and self.aero.feels_wind
+        return self.wing is not None or (self.aero is not None and self.aero.feels_wind)
 
     def with_thrusts(self, factors: Sequence[Scalar]) -> Vehicle:
         """With each rotor's thrust, and so its torque, times its factor."""
@@ -112,6 +115,7 @@ def _rotor(airframe: Airframe, rotor: schema.Rotor, dt: float) -> Rotor:
         reaction=rotor.reaction,
         tilt_axis=Vec(*unit(rotor.tilt_axis)) if rotor.tilt_axis else None,
         radius=rotor.radius,
+        pitch_speed=rotor.pitch_speed,
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from alula.airframes.files import load_airframe
 from alula.airframes.schema import GRAVITY, Airframe
 from alula.airframes.signals import convert, convertible, newtons
-from alula.airframes.statics import analyse
+from alula.airframes.statics import analyse, require_wingless
 from alula.airframes.writing import to_toml
 from alula.core.errors import InputError
 from alula.core.tables.columns import ColumnMap
@@ -77,6 +77,7 @@ def fit_airframe(
     if out is not None and report:
         check_out(Path(out), force, report)
     prior = airframe if isinstance(airframe, Airframe) else load_airframe(airframe)
+    require_wingless(prior)
     prior, stand, flight = _apply(settings or {}, prior)
     columns = ColumnMap.of(settings or {})
     _check_apart(_paths(logs), _paths(validate))

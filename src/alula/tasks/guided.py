@@ -39,6 +39,7 @@ class Shot(NamedTuple):
     scene: Scene
     pictures: dict[str, Any]
     team: dict[str, Any]  # what else a team's replay shows
+    gauges: dict[str, Any] | None = None  # by title, values to plot against time; "joints" also tilts the rotors
 
     @staticmethod
     def of(body: Body, target: Vec | None, scene: Scene, pictures: dict[str, Array], **team: Array) -> Shot:
@@ -47,7 +48,7 @@ class Shot(NamedTuple):
             for vector in (body.position, body.attitude, body.velocity, target)
         )
         images, others = ({name: part.astype(float) for name, part in parts.items()} for parts in (pictures, team))
-        return Shot._make([*vectors, Scene._make(map(rows, scene)), images, others])
+        return Shot._make([*vectors, Scene._make(map(rows, scene)), images, others, None])
 
 
 class Guided(Task[Episode, State]):

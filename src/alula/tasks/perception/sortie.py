@@ -19,20 +19,20 @@ from alula.pilots.guidance import Guidance
 from alula.sensors.estimate import Estimate
 from alula.tasks.guided import Guided, Shot
 from alula.tasks.guided import Rival as Rival
-from alula.tasks.perception.craft import Build, Craft, CraftSettings, Motion
+from alula.tasks.perception.craft import Craft, CraftSettings
 
 Course = TypeVar("Course")
 Progress = TypeVar("Progress")
 
 
 class Episode(NamedTuple, Generic[Course]):
-    build: Build
+    build: Any  # the craft's
     course: Course  # the task's own: scene, goal
 
 
 class State(NamedTuple, Generic[Progress]):
     steps: Scalar
-    motion: Motion
+    motion: Any  # likewise
     memory: Any  # the interface's
     progress: Progress  # the task's own: gates passed, a sensor's drift
 

@@ -1,0 +1,1 @@
+"""Pilots of fixed wings and winged tilt-rotors."""

@@ -1,0 +1,1 @@
+"""Tasks for fixed wings and winged tilt-rotors."""
