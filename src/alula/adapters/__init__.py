@@ -13,6 +13,7 @@ GYMNASIUM_IDS = {
         "gap",
         "aerobatics",
         "land",
+        "attitude",
         "encounter",
         "survey",
         "revenue",

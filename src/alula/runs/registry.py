@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from alula.airframes.files import PRESETS
+from alula.assess.wings import in_pyfly
 from alula.core.task import Task
 from alula.learn.apg import Apg
 from alula.learn.distill import Distill
@@ -41,6 +42,7 @@ from alula.pilots.residual import Residual
 from alula.pilots.scheduled import Scheduled
 from alula.pilots.screened import Screened
 from alula.pilots.tolerant import Tolerant
+from alula.pilots.wings.holding import Stabilizer, WingPid
 from alula.tasks.control.adapt import Adapt
 from alula.tasks.control.fault import Fault
 from alula.tasks.control.pose import Pose
@@ -63,6 +65,7 @@ from alula.tasks.perception.land import Land
 from alula.tasks.perception.navigate import Navigate
 from alula.tasks.perception.race import Race
 from alula.tasks.traffic.encounter import Encounter
+from alula.tasks.wings.attitude import Attitude as AttitudeTask
 
 TASKS: dict[str, type[Task]] = {
     "pose": Pose,
@@ -75,6 +78,7 @@ TASKS: dict[str, type[Task]] = {
     "gap": Gap,
     "aerobatics": Aerobatics,
     "land": Land,
+    "attitude": AttitudeTask,
     "survey": Survey,
     "swarm": Swarm,
     "pursuit": Pursuit,
@@ -111,6 +115,8 @@ INTERFACES: dict[str, type[Interface]] = {
     "acrobat": Acrobat,
     "lander": Lander,
     "funnel": Funnel,
+    "stabilizer": Stabilizer,
+    "wing-pid": WingPid,
     "dispatch": Dispatch,
     "swarmer": Swarmer,
     "tagger": Tagger,
@@ -124,7 +130,9 @@ INTERFACES: dict[str, type[Interface]] = {
 LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
 LEARNERS |= {"mappo": Mappo, "maddpg": Maddpg, "qmix": Qmix, "psro": Psro, "es": Es}
 # Outside simulators of one task each. Those of the control tasks are in `assess.venues`.
-OWN_SIMULATORS: dict[str, tuple[type[Task], Callable[[Any, Trial], Findings]]] = {}
+OWN_SIMULATORS: dict[str, tuple[type[Task], Callable[[Any, Trial], Findings]]] = {
+    "pyfly": (AttitudeTask, in_pyfly),
+}
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 
 # Found by a search on the Crazyflie through `motors`, with seeds from 100 to 103.

@@ -37,21 +37,21 @@ class Hold(NamedTuple):
 class Gains(NamedTuple):
     """By default, the retuned ones in the airframe's own units, as `python -m benchmarks.wings tune` found them."""
 
-    roll: Scalar = 0.5
-    roll_integral: Scalar = 0.1
-    roll_rate: Scalar = 0.3
-    pitch: Scalar = 0.6
-    pitch_integral: Scalar = 0.3
-    pitch_rate: Scalar = 0.3
-    speed: Scalar = 1.0
-    speed_integral: Scalar = 0.2
+    roll: Scalar = 0.889
+    roll_integral: Scalar = 0.0381
+    roll_rate: Scalar = 1.78
+    pitch: Scalar = 0.503
+    pitch_integral: Scalar = 0.014
+    pitch_rate: Scalar = 0.0669
+    speed: Scalar = 1.14
+    speed_integral: Scalar = 0.129
     yaw_rate: Scalar = 0.5
-    schedule: Scalar = 1.0  # the power of the airspeed by which the surfaces' gains fall
-    trim: Scalar = 1.0  # the share of the model's elevator and throttle that is fed forward
-    upright: Scalar = 1.0  # how far the elevator allows for the bank
-    angle_window: Scalar = 0.1  # rad: the largest error that is integrated
-    speed_window: Scalar = 1.0  # m/s
-    memory: Scalar = 4.0  # s of that error that an integral holds
+    schedule: Scalar = 0.992  # the power of the airspeed by which the surfaces' gains fall
+    trim: Scalar = 1.03  # the share of the model's elevator and throttle that is fed forward
+    upright: Scalar = 0.491  # how far the elevator allows for the bank
+    angle_window: Scalar = 0.76  # rad: the largest error that is integrated
+    speed_window: Scalar = 8.44  # m/s
+    memory: Scalar = 4.54  # s of that error that an integral holds
 
     def sized(self, plane: Plane) -> Gains:
         (roll, pitch, *yaw), quick = plane.effort, plane.bandwidth

@@ -181,8 +181,8 @@ class WingedSortie(Sortie[Course, Progress]):
         return super().shot(world, noise)._replace(gauges=gauges)
 
 
-def roughness(before: Command, after: Command, floor: float) -> Scalar:
-    """How far the throttles and the surfaces move in a step, each kind by its mean."""
+def roughness(before: Command, after: Command, floor: Scalar = 1e-9) -> Scalar:
+    """How far the throttles and the surfaces move in a step, each kind by its mean. Below `floor`, it is rounded."""
     kinds = ((before.throttle, after.throttle, 1), (before.surfaces, after.surfaces, 2))
     return sum(
         weight * (jnp.sqrt((new - old) ** 2 + floor**2) - floor) / len(olds)

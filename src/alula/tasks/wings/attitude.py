@@ -153,7 +153,7 @@ class Attitude(WingedSortie[Flight, Record]):
             settled=jnp.where((record.settled == 0) & (streak > STEADY - dt / 2), time, record.settled),
             held=record.held + inside * dt,
             squares=record.squares + errors * errors * dt,
-            variation=record.variation + begun * roughness(*orders, 0.0) / 3,
+            variation=record.variation + begun * roughness(*orders) / 3,
         )
         rewards = {name: -_miss(share) for name, share in zip(Target._fields, shares, strict=True)}
         rewards["smooth"] = -0.04 * begun * roughness(*orders, 0.2 * dt) / dt
