@@ -14,6 +14,7 @@ GYMNASIUM_IDS = {
         "aerobatics",
         "land",
         "attitude",
+        "transition",
         "encounter",
         "survey",
         "revenue",

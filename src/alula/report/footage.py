@@ -22,6 +22,8 @@ def footage(film: Film, rate: int) -> dict[str, Any]:
     count = int(np.isfinite(motion).reshape(len(motion), -1).all(axis=1).sum())
     stride = max(rate // FRAME_RATE, count // MOST_POINTS, motion.size // MOST_MOTIONS, 1)
     shots = jax.tree.map(lambda rows: np.nan_to_num(rows[(count - 1) % stride : count : stride]), film.shots)
+    gauges = {name: short(rows) for name, rows in (shots.gauges or {}).items()}
+    joints = gauges.pop("joints", None)
     return {
         "dt": stride / rate,
         "succeeded": film.succeeded,
@@ -32,6 +34,8 @@ def footage(film: Film, rate: int) -> dict[str, Any]:
         "solids": {kind: _solids(solids) for kind, solids in shots.scene._asdict().items() if solids},
         "pictures": {name: _picture(frames) for name, frames in shots.pictures.items()},
         "team": {name: short(rows) for name, rows in shots.team.items()},
+        "gauges": gauges,
+        "joints": joints,
     }
 
 

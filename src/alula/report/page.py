@@ -64,7 +64,8 @@ def _replay(sheet: Sheet, airframe: Airframe, rate: int) -> dict[str, Any]:
             }
             for rotor in airframe.rotors
         ],
-        "arm": airframe.arm,
+        "arm": airframe.wing.span / 4 if airframe.wing else airframe.arm,
+        "wing": planform(airframe),
         "team": any(film.shots.team for films in sheet.films.values() for film in films.values()),
         "tracks": {
             name: {case: _track(track, rate) for case, track in cases.items()} for name, cases in sheet.tracks.items()
@@ -78,6 +79,15 @@ def _replay(sheet: Sheet, airframe: Airframe, rate: int) -> dict[str, Any]:
 
 def drawn_radius(airframe: Airframe, rotor: Rotor) -> float:
     return rotor.radius or airframe.arm * min(0.45, 0.9 * np.sin(np.pi / max(2, len(airframe.rotor))))
+
+
+def planform(airframe: Airframe) -> list[tuple[float, float, float]]:
+    """The outline of a swept wing of the airframe's span and chord, as the file says no more of its shape."""
+    if not airframe.wing:
+        return []
+    chord, tip = airframe.wing.chord, airframe.wing.span / 2
+    left = [(chord, 0.0, 0.0), (-0.4 * chord, tip, 0.0), (-chord, tip, 0.0)]
+    return [*left, (-0.4 * chord, 0.0, 0.0), *((x, -y, z) for x, y, z in left[::-1])]
 
 
 def _track(track: Track, rate: int) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from alula.core.task import World
 from alula.core.traces import stored_jit
 from alula.physics.body import Body
 from alula.report.footage import greys
-from alula.report.page import drawn_radius
+from alula.report.page import drawn_radius, planform
 from alula.sensors.camera import Camera, CameraSettings
 from alula.sensors.scene import Scene
 from alula.sensors.shapes import FAR, Room
@@ -93,6 +93,8 @@ def _outline(airframe: Airframe, joints: Sequence[Scalar]) -> Iterator[tuple[lis
     """The vehicle's lines in its own frame, each with a colour and a width."""
     arm, angles = airframe.arm, iter(joints)
     yield [ZERO, Vec(arm / 2, 0.0, 0.0)], NOSE, 4
+    if airframe.wing:
+        yield [Vec(*corner) for corner in planform(airframe)], FRAME, 4
     for rotor in airframe.rotors:
         hub, axis = Vec(*rotor.position), Vec(*unit(rotor.axis))
         if rotor.tilt_axis:

@@ -42,6 +42,7 @@ from alula.pilots.residual import Residual
 from alula.pilots.scheduled import Scheduled
 from alula.pilots.screened import Screened
 from alula.pilots.tolerant import Tolerant
+from alula.pilots.wings.converting import Blend, Converter
 from alula.pilots.wings.holding import Stabilizer, WingPid
 from alula.tasks.control.adapt import Adapt
 from alula.tasks.control.fault import Fault
@@ -66,6 +67,7 @@ from alula.tasks.perception.navigate import Navigate
 from alula.tasks.perception.race import Race
 from alula.tasks.traffic.encounter import Encounter
 from alula.tasks.wings.attitude import Attitude as AttitudeTask
+from alula.tasks.wings.transition import Transition
 
 TASKS: dict[str, type[Task]] = {
     "pose": Pose,
@@ -79,6 +81,7 @@ TASKS: dict[str, type[Task]] = {
     "aerobatics": Aerobatics,
     "land": Land,
     "attitude": AttitudeTask,
+    "transition": Transition,
     "survey": Survey,
     "swarm": Swarm,
     "pursuit": Pursuit,
@@ -117,6 +120,8 @@ INTERFACES: dict[str, type[Interface]] = {
     "funnel": Funnel,
     "stabilizer": Stabilizer,
     "wing-pid": WingPid,
+    "converter": Converter,
+    "blend": Blend,
     "dispatch": Dispatch,
     "swarmer": Swarmer,
     "tagger": Tagger,

@@ -58,8 +58,9 @@ function drawGrid(project, centre, floor, pitch) {
 function drawVehicle(project, centre, attitude, joints) {
   const world = point => add(centre, rotate(attitude, point));
   const angles = [...joints];
-  const rotors = data.rotors.map(r => ({ ...r, axis: r.hinge ? rotate(about(r.hinge, angles.shift()), r.axis) : r.axis }));
+  const rotors = data.rotors.map(r => ({ ...r, axis: r.hinge ? rotate(about(r.hinge, angles.shift() ?? 0), r.axis) : r.axis }));
   rotors.sort((a, b) => project(world(b.position))[2] - project(world(a.position))[2]);
+  if (data.wing.length) stroke(project, data.wing.map(world), "#27303d", 2, "#c9d3e0d0");
   stroke(project, [centre, world([0.5 * data.arm, 0, 0])], "#d1342a", 5);
   for (const { position, axis, radius } of rotors) {
     const hub = add(position, axis, 0.12 * data.arm);

@@ -1,5 +1,5 @@
 // A sortie's replay: one vehicle from behind, and the pilot's images.
-Object.assign(camera, { azimuth: Math.PI + 0.25, elevation: 0.3, distance: 18 * data.arm + 1 });
+Object.assign(camera, { azimuth: Math.PI + 0.25, elevation: 0.3, distance: (data.wing.length ? 7 : 18) * data.arm + 1 });
 
 function drawPictures(track, frame) {
   const entries = Object.entries(track.pictures), shelf = element("pictures");
@@ -30,7 +30,8 @@ function heading(track, frame) {
 function drawFrame(track, frame) {
   const centre = between(track.position, frame), project = lens(centre, heading(track, frame));
   const [floor] = heightsOf(track, centre);
-  drawGrid(project, centre, floor, 2);
+  // A wing flies far above the ground, so its grid is just below, where it shows the motion.
+  drawGrid(project, centre, data.wing.length ? centre[2] - 4 * data.arm : floor, data.wing.length ? 8 * data.arm : 2);
   drawSolids(project, track, frame, centre, SIGHT, part => part.depth < camera.distance ? 0.35 : 1);
   stroke(project, [centre, [centre[0], centre[1], floor]], "#b6c0cc", 1);
   if (track.target) drawCross(project, between(track.target, frame), 0.2);
@@ -44,7 +45,12 @@ function plotSortie() {
   const flown = flownAlike();
   plotPlan(chosenTrack(), flown.map(([name, track]) => ({ name, ...fromAbove(track.position) })));
   plot("speed", "Speed, m/s", "s", flown.map(([name, track]) => ({ name, dx: track.dt, y: track.velocity.map(v => Math.hypot(...v)) })));
+  for (const title of Object.keys(chosenTrack().gauges)) {
+    if (!element(title)) element("speed").parentNode.append(Object.assign(document.createElement("div"), { id: title }));
+    plot(title, title, "s", flown.map(([name, track]) => ({ name, dx: track.dt, y: track.gauges[title] })));
+  }
 }
 
 for (const id of ["pilot", "case"]) element(id).addEventListener("change", plotSortie);
 plotSortie();
+for (const chart of element("speed").parentNode.children) Plotly.Plots.resize(chart);

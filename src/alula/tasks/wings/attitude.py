@@ -34,6 +34,7 @@ TURBULENCE = {"none": 0.0, "light": 15 * KNOT, "moderate": 30 * KNOT, "severe": 
 CASES = {"step": 4, "upset": 1, "stall": 1, "weak": 1, "jam": 1}  # how often each is drawn
 STEP, UPSET, STALL, WEAK, JAM = range(len(CASES))
 STEADY = 1.0  # s within the tolerances, to have settled
+LEEWAY = 0.2  # m/s² of thrust or drag that the moving airspeed target leaves to spare
 LOST = 0.8  # rad of error, after that
 
 
@@ -55,7 +56,7 @@ class Flight(NamedTuple):
     start: Start
     seconds: Scalar
     then: Target  # in training, asked for halfway through
-    leeway: Scalar  # m/s² that the moving airspeed target leaves to spare
+    leeway: Scalar
 
 
 class Record(NamedTuple):
@@ -122,7 +123,9 @@ class Attitude(WingedSortie[Flight, Record]):
         start = start._replace(target=select(case == JAM, gentle, start.target))
         seconds = dice.uniform(2.0, 8.0) if self.practice else self.seconds
         then = select(case == JAM, gentle, envelope.target(dice, start.target.airspeed))
-        return Flight(case, start, seconds, then, dice.uniform(-0.2, 0.4)), Record(start.target), start.body
+        # In training the airspeed is at times held only by using the pitch's tolerance.
+        leeway = dice.uniform(-0.7 * GRAVITY * self.tolerance.y, 2 * LEEWAY) if self.practice else LEEWAY
+        return Flight(case, start, seconds, then, leeway), Record(start.target), start.body
 
     def release(self, course: Flight, body: Body, dice: Dice) -> tuple[Build, Motion]:
         plane, case = self.envelope.plane, course.case
@@ -155,8 +158,8 @@ class Attitude(WingedSortie[Flight, Record]):
             squares=record.squares + errors * errors * dt,
             variation=record.variation + begun * roughness(*orders) / 3,
         )
-        rewards = {name: -_miss(share) for name, share in zip(Target._fields, shares, strict=True)}
-        rewards["smooth"] = -0.04 * begun * roughness(*orders, 0.2 * dt) / dt
+        rewards = {"roll": -0.7 * _miss(shares.x), "pitch": -2.0 * _miss(shares.y), "airspeed": -_miss(shares.z)}
+        rewards["smooth"] = -0.025 * begun * roughness(*orders, 0.2 * dt) / dt
         rewards["spin"] = -0.2 * at_least(after.body.rates.norm() - 3.5, 0.0) ** 2
 
         astray = (jnp.abs(errors.x) > LOST) | (jnp.abs(errors.y) > LOST)
@@ -200,4 +203,4 @@ class Attitude(WingedSortie[Flight, Record]):
 def _miss(share: Scalar) -> Scalar:
     """Of an error over its tolerance. It rises most steeply at the tolerance, so that it pays to get inside soon."""
     size = jnp.sqrt(share * share + 0.01)
-    return 0.1 * size + 0.5 * jnp.log1p(0.3 * jax.nn.softplus((size - 0.75) / 0.08))
+    return 0.06 * size + 0.5 * jnp.log1p(0.25 * jax.nn.softplus((size - 0.85) / 0.06))
