@@ -8,6 +8,7 @@ import argparse
 import tempfile
 
 import alula
+from alula.airframes.files import MULTIROTORS
 from benchmarks.frames import random_frame
 
 UNSEEN_FRAMES, UNSEEN_SEEDS = range(1000, 1020), (11, 12, 13)
@@ -16,7 +17,7 @@ UNSEEN_FRAMES, UNSEEN_SEEDS = range(1000, 1020), (11, 12, 13)
 def main():
     alula.configure()
     parser = argparse.ArgumentParser()
-    parser.add_argument("airframes", nargs="*", default=[*alula.catalog()["airframes"], *map(str, UNSEEN_FRAMES)])
+    parser.add_argument("airframes", nargs="*", default=[*MULTIROTORS, *map(str, UNSEEN_FRAMES)])
     parser.add_argument("--interface", default="residual")
     parser.add_argument("--seeds", type=int, nargs="+", default=UNSEEN_SEEDS)
     options, pairs = parser.parse_args(), []

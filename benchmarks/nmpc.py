@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 import alula
-from alula.airframes.files import PRESETS, load_airframe
+from alula.airframes.files import MULTIROTORS, load_airframe
 from alula.assess.check import CheckSettings, check
 from alula.core.spatial import LEVEL, ZERO, Quat, Vec
 from alula.core.task import as_arrays
@@ -56,7 +56,7 @@ def step_time():
 
 
 def flight_check():
-    for name in PRESETS:
+    for name in MULTIROTORS:
         airframe = load_airframe(name)
         interface, policy = nmpc_pilot(airframe, DT)
         limits = CheckSettings(episodes=EPISODES, margins=False)

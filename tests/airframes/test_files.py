@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alula import InputError, load_airframe
-from alula.airframes.files import PRESETS, parse_airframe
+from alula.airframes.files import MULTIROTORS, parse_airframe
 from alula.airframes.statics import analyse
 from alula.runs.overrides import assign
 from benchmarks.frames import random_frame
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", MULTIROTORS)
 def test_only_the_beetle_holds_a_tilt(name):
     assert analyse(load_airframe(name)).reach == (np.pi if name == "beetle" else 0)
 

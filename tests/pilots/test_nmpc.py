@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alula.airframes.files import PRESETS, load_airframe
+from alula.airframes.files import MULTIROTORS, load_airframe
 from alula.assess.check import CheckSettings, check
 from alula.core.spatial import LEVEL, UP, ZERO, Quat, Vec
 from alula.core.task import as_arrays
@@ -35,7 +35,7 @@ def test_it_flies_a_quadrotor_to_within_millimetres():
 
 
 @slow
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", MULTIROTORS)
 def test_it_passes_the_flight_check(name):
     assert flown(name, episodes=26).overall.success == 1
 

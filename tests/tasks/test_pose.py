@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import alula
+from alula.airframes.files import MULTIROTORS
 from alula.assess.cases import check_trials
 from alula.assess.flights import fly
 from alula.core.spatial import LEVEL, UP, Quat, Vec
@@ -44,7 +45,7 @@ def test_the_check_starts_where_it_says(racer):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("interface", ["residual", "motors"])
-@pytest.mark.parametrize("airframe", alula.catalog()["airframes"])
+@pytest.mark.parametrize("airframe", MULTIROTORS)
 def test_every_preset_passes(airframe, interface, tmp_path):
     assert alula.train("pose", airframe, interface=interface, seed=21, out=tmp_path).passed
 

@@ -11,6 +11,8 @@ from alula.core.settings import read_toml
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 
+MULTIROTORS = [name for name in PRESETS if name not in ("x8", "tiltrotor")]
+
 
 def load_airframe(name_or_file: str | Path) -> Airframe:
     """A preset by name, or an airframe file. One that cannot fly is refused."""

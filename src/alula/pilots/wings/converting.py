@@ -40,41 +40,41 @@ class Passage(NamedTuple):
 class Gains(NamedTuple):
     """As `python -m benchmarks.wings tune` found them. The attitude loops' are in the airframe's own units."""
 
-    begin: Scalar = 0.5  # of the way from rest to the slowest cruise, where the wing starts to take the weight
-    end: Scalar = 0.5  # of the way from there to the cruise, where it has it all
-    release: Scalar = 0.7  # `cruising`, below which the rotors take it back whatever the airspeed
-    smoothing: Scalar = 0.2  # s, of the airspeed
-    speed: Scalar = 1.0
-    speed_integral: Scalar = 0.2
-    flare: Scalar = 0.5  # the share of braking that is done by raising the nose
-    hover_height: Scalar = 6.0
-    hover_climb: Scalar = 5.0
-    hover_integral: Scalar = 2.0
-    hover_damping: Scalar = 0.1  # on the vertical acceleration
-    wing_height: Scalar = 2.0
-    wing_climb: Scalar = 1.0
-    wing_integral: Scalar = 0.6
-    wing_damping: Scalar = 0.05
-    hover_side: Scalar = 0.8
-    hover_drift: Scalar = 1.5
-    wing_side: Scalar = 0.4
-    wing_drift: Scalar = 1.0
-    side_integral: Scalar = 0.1
-    rotor_roll: Scalar = 0.8
-    rotor_roll_rate: Scalar = 1.6
-    rotor_pitch: Scalar = 0.8
-    rotor_pitch_rate: Scalar = 1.6
-    rotor_yaw: Scalar = 0.05
-    rotor_yaw_rate: Scalar = 0.4
-    roll: Scalar = 0.5
-    roll_rate: Scalar = 0.5
-    pitch: Scalar = 0.6
-    pitch_rate: Scalar = 0.8
-    pitch_integral: Scalar = 0.5
+    begin: Scalar = 0.263  # of the way from rest to the slowest cruise, where the wing starts to take the weight
+    end: Scalar = 0.764  # of the way from there to the cruise, where it has it all
+    release: Scalar = 0.0996  # `cruising`, below which the rotors take it back whatever the airspeed
+    smoothing: Scalar = 0.179  # s, of the airspeed
+    speed: Scalar = 1.09
+    speed_integral: Scalar = 0.0598
+    flare: Scalar = 0.209  # the share of braking that is done by raising the nose
+    hover_height: Scalar = 51.6
+    hover_climb: Scalar = 7.69
+    hover_integral: Scalar = 2.13
+    hover_damping: Scalar = 0.0104  # on the vertical acceleration
+    wing_height: Scalar = 21.9
+    wing_climb: Scalar = 4.98
+    wing_integral: Scalar = 1.5
+    wing_damping: Scalar = 0.523
+    hover_side: Scalar = 3.86
+    hover_drift: Scalar = 1.91
+    wing_side: Scalar = 1.39
+    wing_drift: Scalar = 2.96
+    side_integral: Scalar = 0.437
+    rotor_roll: Scalar = 1.74
+    rotor_roll_rate: Scalar = 1.42
+    rotor_pitch: Scalar = 1.96
+    rotor_pitch_rate: Scalar = 4.44
+    rotor_yaw: Scalar = 0.242
+    rotor_yaw_rate: Scalar = 1.98
+    roll: Scalar = 0.195
+    roll_rate: Scalar = 0.087
+    pitch: Scalar = 0.32
+    pitch_rate: Scalar = 1.15
+    pitch_integral: Scalar = 0.986
     yaw_rate: Scalar = 0.5
-    lean: Scalar = 1.0  # m/s², as in `Lifters.command`
-    alpha: Scalar = 1.0  # the share of the model's angle of attack that is fed forward
-    drag: Scalar = 1.0  # and of its drag
+    lean: Scalar = 0.0904  # m/s², as in `Lifters.command`
+    alpha: Scalar = 0.735  # the share of the model's angle of attack that is fed forward
+    drag: Scalar = 1.05  # and of its drag
 
 
 class Memory(NamedTuple):

@@ -178,7 +178,7 @@ class Stabilizer(Holding):
 
     settings: ClassVar[type[Settings]] = StabilizerSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
-        "apg": {"updates": 1500, "horizon": 200, "worlds": 128, "learning_rate": 4e-3}
+        "apg": {"updates": 1500, "horizon": 200, "worlds": 128, "learning_rate": 5e-3, "outlier": 20.0}
     }
 
     width: int = eqx.field(static=True)

@@ -118,11 +118,9 @@ class Attitude(WingedSortie[Flight, Record]):
         case, envelope = dice.row(self.cases), self.envelope
         start = dice.row(self.starts) if self.starts else envelope.step(dice)
         start = select(case == UPSET, envelope.upset(dice), select(case == STALL, envelope.stall(dice), start))
-        # With one surface fewer, only gentle targets can be held.
-        gentle = Target(start.target.roll / 2, start.target.pitch / 3, start.target.airspeed)
-        start = start._replace(target=select(case == JAM, gentle, start.target))
-        seconds = dice.uniform(2.0, 8.0) if self.practice else self.seconds
-        then = select(case == JAM, gentle, envelope.target(dice, start.target.airspeed))
+        start = select(case == JAM, envelope.gentle(dice), start)
+        seconds = at_least(dice.uniform(-4.0, 8.0) + 5.0 * (case == JAM), 2.0) if self.practice else self.seconds
+        then = select(case == JAM, start.target, envelope.target(dice, start.target.airspeed))
         # In training the airspeed is at times held only by using the pitch's tolerance.
         leeway = dice.uniform(-0.7 * GRAVITY * self.tolerance.y, 2 * LEEWAY) if self.practice else LEEWAY
         return Flight(case, start, seconds, then, leeway), Record(start.target), start.body
@@ -130,8 +128,8 @@ class Attitude(WingedSortie[Flight, Record]):
     def release(self, course: Flight, body: Body, dice: Dice) -> tuple[Build, Motion]:
         plane, case = self.envelope.plane, course.case
         weather = Weather(dice.bearing(), 0.0, self.turbulence * clip(dice.uniform(-0.4, 1.2), 0.0, 1.0), HEIGHT)
-        # A surface jams where it stood in level flight at some speed below the cruise.
-        elevator = polynomial(plane.elevator, plane.lift(dice.uniform(1.15 * plane.slowest, plane.cruise)))
+        # A surface jams where it stood in level flight near this speed.
+        elevator = polynomial(plane.elevator, plane.lift(course.start.velocity.norm() * dice.factor(0.15)))
         failed, left = jnp.floor(dice.uniform(0.0, len(plane.mix))), dice.uniform(0.3, 0.7)
         faults = tuple(
             select((failed == index) & (case >= WEAK), select(case == JAM, (0.0, stuck), (left, 0.0)), (1.0, 0.0))
@@ -158,8 +156,9 @@ class Attitude(WingedSortie[Flight, Record]):
             squares=record.squares + errors * errors * dt,
             variation=record.variation + begun * roughness(*orders) / 3,
         )
-        rewards = {"roll": -0.7 * _miss(shares.x), "pitch": -2.0 * _miss(shares.y), "airspeed": -_miss(shares.z)}
-        rewards["smooth"] = -0.025 * begun * roughness(*orders, 0.2 * dt) / dt
+        costs = shares.map(_miss) * select(jammed, Vec(1.0, 0.5, 0.0), Vec(1.0, 3.0, 1.0))
+        rewards = dict(zip(Target._fields, -costs, strict=True))
+        rewards["smooth"] = -0.012 * begun * roughness(*orders, 0.2 * dt) / dt
         rewards["spin"] = -0.2 * at_least(after.body.rates.norm() - 3.5, 0.0) ** 2
 
         astray = (jnp.abs(errors.x) > LOST) | (jnp.abs(errors.y) > LOST)

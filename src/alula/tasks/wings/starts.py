@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from alula.core.chance import Dice
 from alula.core.errors import InputError
@@ -72,6 +72,12 @@ class Envelope(NamedTuple):
         speed, alpha = self.plane.stall * dice.uniform(0.5, 1.0), self.stall_angle * dice.uniform(1.2, 2.5)
         return self._start(dice, 1.1, dice.uniform(0.1, 0.8), 0.7, speed, alpha)
 
+    def gentle(self, dice: Dice) -> Start:
+        """For an aircraft with one surface fewer."""
+        speed = dice.uniform(1.15 * self.plane.slowest, self.plane.cruise)
+        start = self._start(dice, 0.6, 0.25 * dice.uniform(), 0.7, speed, self.stall_angle * dice.uniform())
+        return start._replace(target=Target(start.target.roll / 2, start.target.pitch / 3, speed))
+
     def _start(self, dice: Dice, bank: float, pitch: Scalar, turning: float, speed: Scalar, alpha: Scalar) -> Start:
         (sine, cosine), (slip, ahead) = sincos(alpha), sincos(0.26 * dice.uniform())
         velocity, throttle = Vec(cosine * ahead, slip, sine * ahead) * speed, dice.uniform(0.0, 1.0)
@@ -79,7 +85,7 @@ class Envelope(NamedTuple):
 
 
 class Given(Settings):
-    """PyFly's names. Its position, heading and whatever follows from the rest are not read."""
+    """PyFly's names. Position, heading, the surfaces and whatever follows from the rest are not read."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -92,6 +98,13 @@ class Given(Settings):
     velocity_v: float
     velocity_w: float
     throttle: float = Field(0.0, ge=0, le=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _still(cls, state: Any) -> Any:
+        if isinstance(state, dict) and any(state.get(key) for key in ("wind", "wind_n", "wind_e", "wind_d")):
+            raise ValueError("a steady wind is not flown; leave it out, and give velocities through the air")
+        return state
 
 
 class Wanted(Settings):

@@ -24,7 +24,7 @@ from alula.tasks.perception.sortie import Episode, Rival, State
 from alula.tasks.wings.aircraft import AircraftSettings, Build, Motion, Weather, WingedSortie, roughness
 
 HEIGHT = 30.0  # m
-HOVERS = (2.0, 3.0)  # s, before and after
+HOVERS = (2.0, 5.0)  # s, before and after
 ROTOR_BORNE = 0.1  # the most of the weight that the rotors may carry in cruise
 STOPPED = 1.0  # m/s
 ASTRAY = 10.0  # m from the line, in any direction
