@@ -4,7 +4,6 @@
 """
 
 import json
-import os
 import time
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from alula.runs.resolving import resolve
 from benchmarks.sorties import EPISODES, SEED, main, show, trained
 from benchmarks.wing_frames import FRAMES
 
-DATA = Path(os.environ.get("ALULA_SHARED", Path(__file__).parents[2] / "shared")) / "data" / "fixed-wing"
+DATA = Path(__file__).parents[2] / "shared" / "data" / "fixed-wing"
 CASES = "test_set_wind_none.json"
 SETTLING = {"roll settling": "roll", "pitch settling": "pitch", "airspeed settling": "Va"}
 IN_PYFLY = ("success", *SETTLING, "variation")
@@ -119,7 +118,9 @@ def tune(out):
     for task, interface in (("attitude", "wing-pid"), ("transition", "blend")):
         run = trained(out / interface, task, interface=interface)
         gains = type(run.interface.gains)()._asdict()
-        print({name: float(f"{gains[name] * by:.3g}") for name, by in zip(gains, np.exp(run.policy.tuning), strict=True)})
+        print(
+            {name: float(f"{gains[name] * by:.3g}") for name, by in zip(gains, np.exp(run.policy.tuning), strict=True)}
+        )
 
 
 if __name__ == "__main__":

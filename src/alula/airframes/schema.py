@@ -259,7 +259,9 @@ class Airframe(Settings):
         elif len(self.surface or ()) > MAX_SURFACES:
             raise ValueError(f"surface: an airframe has at most {MAX_SURFACES}")
         elif self.battery:
-            raise ValueError("battery: is not simulated with a wing; leave it out, and give thrust at the usual voltage")
+            raise ValueError(
+                "battery: is not simulated with a wing; leave it out, and give thrust at the usual voltage"
+            )
         return self
 
     @property

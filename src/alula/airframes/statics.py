@@ -80,7 +80,9 @@ def hover_mix(airframe: Airframe) -> np.ndarray:
     if not _solves(effect, mix) or load.min() < -0.01:
         raise InputError(f"{airframe.name} cannot hover: its rotors must lift, and turn it every way; try tiltrotor")
     if load.max() > 1 / LEAST_HEADROOM:
-        raise InputError(f"too little thrust to hover: rotor[{load.argmax() + 1}] would need {load.max():.0%} of its own")
+        raise InputError(
+            f"too little thrust to hover: rotor[{load.argmax() + 1}] would need {load.max():.0%} of its own"
+        )
     return mix
 
 

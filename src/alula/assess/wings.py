@@ -1,6 +1,7 @@
 """A pilot of `attitude` and its baselines in PyFly."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -61,7 +62,7 @@ def fly_cases(
             Attempt(_state(start), start.target, turbulence, int(seed) // 2)
             for start, seed in zip(starts[first : first + LANES], seeds[first:], strict=False)
         ]
-        memory = jax.tree.map(lambda leaf, count=len(attempts): np.full(count, leaf), pilot.reset())
+        memory = jax.tree.map(partial(np.full, len(attempts)), pilot.reset())
         while going := [index for index, attempt in enumerate(attempts) if attempt.going]:
             memory, commands = _step(pilot, memory, np.float32([[*each.sensed(), *each.target] for each in attempts]))
             for index, command in zip(going, np.array(commands, float).T[going], strict=True):

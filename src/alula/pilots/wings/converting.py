@@ -40,41 +40,41 @@ class Passage(NamedTuple):
 class Gains(NamedTuple):
     """As `python -m benchmarks.wings tune` found them. The attitude loops' are in the airframe's own units."""
 
-    begin: Scalar = 0.263  # of the way from rest to the slowest cruise, where the wing starts to take the weight
-    end: Scalar = 0.764  # of the way from there to the cruise, where it has it all
-    release: Scalar = 0.0996  # `cruising`, below which the rotors take it back whatever the airspeed
-    smoothing: Scalar = 0.179  # s, of the airspeed
-    speed: Scalar = 1.09
-    speed_integral: Scalar = 0.0598
-    flare: Scalar = 0.209  # the share of braking that is done by raising the nose
-    hover_height: Scalar = 51.6
-    hover_climb: Scalar = 7.69
-    hover_integral: Scalar = 2.13
-    hover_damping: Scalar = 0.0104  # on the vertical acceleration
-    wing_height: Scalar = 21.9
-    wing_climb: Scalar = 4.98
-    wing_integral: Scalar = 1.5
-    wing_damping: Scalar = 0.523
-    hover_side: Scalar = 3.86
-    hover_drift: Scalar = 1.91
-    wing_side: Scalar = 1.39
-    wing_drift: Scalar = 2.96
-    side_integral: Scalar = 0.437
-    rotor_roll: Scalar = 1.74
-    rotor_roll_rate: Scalar = 1.42
-    rotor_pitch: Scalar = 1.96
-    rotor_pitch_rate: Scalar = 4.44
-    rotor_yaw: Scalar = 0.242
-    rotor_yaw_rate: Scalar = 1.98
+    begin: Scalar = 0.238  # of the way from rest to the slowest cruise, where the wing starts to take the weight
+    end: Scalar = 0.926  # of the way from there to the cruise, where it has it all
+    release: Scalar = 0.0153  # `cruising`, below which the rotors take it back whatever the airspeed
+    smoothing: Scalar = 0.385  # s, of the airspeed
+    speed: Scalar = 1.43
+    speed_integral: Scalar = 0.0686
+    flare: Scalar = 0.183  # the share of braking that is done by raising the nose
+    hover_height: Scalar = 66.9
+    hover_climb: Scalar = 10.1
+    hover_integral: Scalar = 1.82
+    hover_damping: Scalar = 0.0551  # on the vertical acceleration
+    wing_height: Scalar = 30.4
+    wing_climb: Scalar = 6.73
+    wing_integral: Scalar = 1.57
+    wing_damping: Scalar = 0.753
+    hover_side: Scalar = 3.1
+    hover_drift: Scalar = 2.58
+    wing_side: Scalar = 1.52
+    wing_drift: Scalar = 2.85
+    side_integral: Scalar = 0.373
+    rotor_roll: Scalar = 1.27
+    rotor_roll_rate: Scalar = 1.57
+    rotor_pitch: Scalar = 1.6
+    rotor_pitch_rate: Scalar = 4.57
+    rotor_yaw: Scalar = 0.362
+    rotor_yaw_rate: Scalar = 1.72
     roll: Scalar = 0.195
-    roll_rate: Scalar = 0.087
-    pitch: Scalar = 0.32
-    pitch_rate: Scalar = 1.15
-    pitch_integral: Scalar = 0.986
+    roll_rate: Scalar = 0.0946
+    pitch: Scalar = 0.298
+    pitch_rate: Scalar = 1.43
+    pitch_integral: Scalar = 0.896
     yaw_rate: Scalar = 0.5
-    lean: Scalar = 0.0904  # m/s², as in `Lifters.command`
-    alpha: Scalar = 0.735  # the share of the model's angle of attack that is fed forward
-    drag: Scalar = 1.05  # and of its drag
+    lean: Scalar = 0.0102  # m/s², as in `Lifters.command`
+    alpha: Scalar = 0.703  # the share of the model's angle of attack that is fed forward
+    drag: Scalar = 1.11  # and of its drag
 
 
 class Memory(NamedTuple):
@@ -140,7 +140,14 @@ class Converting(Winged[Passage]):
         return stack(seen), plan
 
     def _plan(
-        self, memory: Memory, passage: Passage, misses: Vec, velocity: Vec, rise: Scalar, angles: Vec, estimate: Estimate
+        self,
+        memory: Memory,
+        passage: Passage,
+        misses: Vec,
+        velocity: Vec,
+        rise: Scalar,
+        angles: Vec,
+        estimate: Estimate,
     ) -> Plan:
         plane, gains, integrals, airspeed = self.plane, self.gains, memory.integrals, memory.airspeed
         begin = plane.slowest * at_most(gains.begin, 0.9)
@@ -190,7 +197,9 @@ class Converting(Winged[Passage]):
         turns = (turns - rates * Vec(gains.roll_rate, gains.pitch_rate, gains.yaw_rate)) * (plane.cruise / airspeed)
         trims = 0.0, polynomial(plane.elevator, plane.lift(airspeed, plan.winged)), 0.0
         felt = clip(memory.airspeed / plane.stall, 0.0, 1.0)
-        controls = ((turn * effort + trim) * felt for turn, effort, trim in zip(turns, plane.effort, trims, strict=False))
+        controls = (
+            (turn * effort + trim) * felt for turn, effort, trim in zip(turns, plane.effort, trims, strict=False)
+        )
         surfaces = plane.surfaces(plane.limited(controls))
         return memory._replace(pitch_integral=integral), Command(throttle, joints, surfaces)
 
@@ -232,7 +241,7 @@ class Converter(Converting):
 
     settings: ClassVar[type[Settings]] = ConverterSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
-        "apg": {"updates": 1500, "horizon": 150, "worlds": 64, "learning_rate": 4e-3}
+        "apg": {"updates": 3500, "horizon": 150, "worlds": 64, "learning_rate": 5e-3}
     }
 
     width: int = eqx.field(static=True)

@@ -106,6 +106,7 @@ class Holding(Winged[Hold]):
         seen = [
             *sized,
             *(sized * Vec(8.0, 4.0, 3.0)).map(jnp.tanh),
+            *(sized * Vec(8.0, 4.0, 3.0)).map(lambda error: jnp.tanh(error**3)),
             *integrals.map(jnp.divide, windows * gains.memory),
             *turns.limit(4.0),
             *estimate.attitude.up() * Vec(2.0, 1.0, 1.0),
@@ -178,7 +179,7 @@ class Stabilizer(Holding):
 
     settings: ClassVar[type[Settings]] = StabilizerSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
-        "apg": {"updates": 1500, "horizon": 200, "worlds": 128, "learning_rate": 5e-3, "outlier": 20.0}
+        "apg": {"updates": 2000, "horizon": 200, "worlds": 128, "learning_rate": 5e-3, "outlier": 20.0}
     }
 
     width: int = eqx.field(static=True)

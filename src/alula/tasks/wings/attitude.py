@@ -102,7 +102,9 @@ class Attitude(WingedSortie[Flight, Record]):
         assert airframe.wing is not None
         names = ("step",) if given else settings.cases
         return {
-            "envelope": Envelope(Plane.of(airframe, 1 / settings.rate), trim.climb, trim.dive, airframe.wing.stall.angle),
+            "envelope": Envelope(
+                Plane.of(airframe, 1 / settings.rate), trim.climb, trim.dive, airframe.wing.stall.angle
+            ),
             "cases": np.array([list(CASES).index(name) for name in names for _ in range(CASES[name])]),
             "starts": tabled(*(case.start for case in given.cases)) if given else None,
             "turbulence": TURBULENCE[settings.turbulence],
@@ -122,7 +124,7 @@ class Attitude(WingedSortie[Flight, Record]):
         seconds = at_least(dice.uniform(-4.0, 8.0) + 5.0 * (case == JAM), 2.0) if self.practice else self.seconds
         then = select(case == JAM, start.target, envelope.target(dice, start.target.airspeed))
         # In training the airspeed is at times held only by using the pitch's tolerance.
-        leeway = dice.uniform(-0.7 * GRAVITY * self.tolerance.y, 2 * LEEWAY) if self.practice else LEEWAY
+        leeway = dice.uniform(-0.9 * GRAVITY * self.tolerance.y, 2 * LEEWAY) if self.practice else LEEWAY
         return Flight(case, start, seconds, then, leeway), Record(start.target), start.body
 
     def release(self, course: Flight, body: Body, dice: Dice) -> tuple[Build, Motion]:
@@ -156,9 +158,10 @@ class Attitude(WingedSortie[Flight, Record]):
             squares=record.squares + errors * errors * dt,
             variation=record.variation + begun * roughness(*orders) / 3,
         )
-        costs = shares.map(_miss) * select(jammed, Vec(1.0, 0.5, 0.0), Vec(1.0, 3.0, 1.0))
+        costs = shares.map(_miss) * select(jammed, Vec(1.0, 0.5, 0.0), Vec(1.3, 8.0, 1.7))
         rewards = dict(zip(Target._fields, -costs, strict=True))
-        rewards["smooth"] = -0.012 * begun * roughness(*orders, 0.2 * dt) / dt
+        rewards["centred"] = -0.05 * shares.norm(0.1)
+        rewards["smooth"] = -0.02 * begun * roughness(*orders, 0.2 * dt) / dt
         rewards["spin"] = -0.2 * at_least(after.body.rates.norm() - 3.5, 0.0) ** 2
 
         astray = (jnp.abs(errors.x) > LOST) | (jnp.abs(errors.y) > LOST)
@@ -180,7 +183,11 @@ class Attitude(WingedSortie[Flight, Record]):
 
     def gauges(self, world: Flown) -> dict[str, Scalar]:
         roll, pitch, airspeed = self._errors(world.state)
-        return {"Roll error, °": jnp.degrees(roll), "Pitch error, °": jnp.degrees(pitch), "Airspeed error, m/s": airspeed}
+        return {
+            "Roll error, °": jnp.degrees(roll),
+            "Pitch error, °": jnp.degrees(pitch),
+            "Airspeed error, m/s": airspeed,
+        }
 
     def _errors(self, state: State[Record]) -> Vec:
         target, (roll, pitch) = state.progress.target, roll_and_pitch(state.body.attitude)
@@ -202,4 +209,4 @@ class Attitude(WingedSortie[Flight, Record]):
 def _miss(share: Scalar) -> Scalar:
     """Of an error over its tolerance. It rises most steeply at the tolerance, so that it pays to get inside soon."""
     size = jnp.sqrt(share * share + 0.01)
-    return 0.06 * size + 0.5 * jnp.log1p(0.25 * jax.nn.softplus((size - 0.85) / 0.06))
+    return 0.5 * jnp.log1p(0.2 * jax.nn.softplus((size - 0.92) / 0.04))

@@ -141,7 +141,7 @@ class Transition(WingedSortie[Leg, Record]):
             variation=before.variation + roughness(*orders) / 3,
         )
         rewards = {
-            "height": -3 * jnp.sqrt(height * height + 0.05**2),
+            "height": -5 * jnp.sqrt(height * height + 0.03**2),
             "side": -0.1 * jnp.sqrt(side * side + 0.25),
             "speed": -0.15 * jnp.sqrt(speed * speed + 0.25),
             "rotor lift": -3.0 * cruising * at_least(lift - ROTOR_BORNE / 3, 0.0),
