@@ -45,7 +45,7 @@ class AttitudeSettings(AircraftSettings):
     """Those that are flown."""
     tolerance: tuple[Positive, Positive, Positive] = (0.0872665, 0.0872665, 2.0)
     """Of roll and pitch in radians, and of airspeed in m/s."""
-    seconds: float = Field(15.0, ge=2, le=600)
+    seconds: float = Field(15.0, ge=2, le=100)
     """An episode's length."""
     scenario: Scenario | None = None
     """Starts and targets to fly in place of the cases."""

@@ -41,7 +41,7 @@ class TransitionSettings(AircraftSettings):
     """Times the gusts that MIL-F-8785C gives such a wind at 30 m."""
     acceleration: tuple[Positive, Positive] = (2.0, 1.3)
     """The mean in speeding up and in slowing down, in m/s²; each episode's is within 15% of it."""
-    cruise: float = Field(6.0, ge=1, le=600)
+    cruise: float = Field(6.0, ge=1, le=100)
     """Seconds at the cruise's speed, to within 30%."""
     height_limit: Positive = 2.0
     """The largest height error of a successful episode, in m."""
