@@ -12,6 +12,7 @@ from pydantic import Field, create_model
 
 from alula.airframes.files import PRESETS, load_airframe, parse_airframe
 from alula.airframes.schema import Airframe
+from alula.airframes.statics import require_wingless
 from alula.assess.check import CheckSettings
 from alula.assess.scores import ScoreSettings
 from alula.core.errors import InputError, lookup
@@ -30,6 +31,7 @@ from alula.runs.sources import Source, is_source, load_source, name_of
 from alula.store.folder import FORMAT
 from alula.tasks.control.pose import Pose
 from alula.tasks.guided import Guided
+from alula.tasks.wings.aircraft import WingedSortie
 
 CHOICES: dict[str, tuple[type, Mapping[str, Any]]] = {
     "task": (Task, TASKS),
@@ -257,10 +259,12 @@ def _parse(
     source = " with ".join(filter(None, dict.fromkeys([source, "--set" if settings else ""])))
     table["learner"] = _learner_defaults(table, chosen) | table["learner"]
     names, outline = {kind: table[kind].pop("name") for kind in chosen}, Outline.parse(table, source)
-    parsed = {
+    parsed: dict[str, Any] = {
         key: (parse_airframe if kind is Airframe else kind.parse)(table.get(key, {}), source, (key,))
         for key, kind in types.items()
     }
+    if "airframe" in parsed and not issubclass(chosen["task"][0], WingedSortie):
+        require_wingless(parsed["airframe"])
     choices = {
         kind: Choice(own.name if own else names[kind], found, parsed.pop(kind), own)
         for kind, (found, own) in chosen.items()

@@ -27,7 +27,7 @@ CASE = {
 @pytest.mark.parametrize("task", MULTIROTORS_TASKS)
 def test_a_multirotors_task_refuses_a_wing(task):
     with pytest.raises(InputError, match="tiltrotor has a wing"):
-        resolve(task, "tiltrotor").build_task()
+        resolve(task, "tiltrotor")
 
 
 @pytest.mark.parametrize(
@@ -79,6 +79,7 @@ def test_a_scenario_is_flown_in_pyfly(tmp_path):
     assert ours["success"] == published["success"] == 1 and 1 < ours["settling"] < published["settling"]
 
 
+@pytest.mark.slow
 def test_the_published_pid_repeats_its_stored_results(shared):
     pytest.importorskip("pyfly")
     from benchmarks.wings import stored_matches
