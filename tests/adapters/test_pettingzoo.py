@@ -7,12 +7,12 @@ import pytest
 from pettingzoo.test import parallel_api_test
 
 from alula import InputError
+from alula.adapters import GYMNASIUM_IDS
 from alula.adapters.pettingzoo import parallel_env
 from alula.runs.registry import TASKS
-from alula.tasks.mission.team import Team
 
 TINY = Path(__file__).parents[1] / "learn" / "tiny.py"
-TEAMS = [name for name, kind in TASKS.items() if issubclass(kind, Team)]
+TEAMS = [name for name in TASKS if name not in GYMNASIUM_IDS]
 
 
 @pytest.mark.parametrize("task", [*TEAMS, f"{TINY}:Chorus"], ids=lambda name: name.split(":")[-1])

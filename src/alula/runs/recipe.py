@@ -153,7 +153,10 @@ class Recipe:
         if self.flies:
             return self.build_flight(self.build_interface())
         kind, settings = self.task.kind, self.task.settings
-        return kind.of(settings) if issubclass(kind, Judged) else kind(**dict(settings))
+        if not issubclass(kind, Judged):
+            return kind(**dict(settings))
+        own = {name: value for name, value in settings if name not in kind.settings.model_fields}
+        return replace(kind.of(settings), **own) if own else kind.of(settings)
 
     def interface_of(self, task: Any) -> Interface | None:
         """What a run stores beside its policy."""

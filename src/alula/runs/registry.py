@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from alula.airframes.files import PRESETS
+from alula.assess.in_bluesky import judge_in_bluesky
 from alula.assess.wings import in_pyfly
 from alula.core.task import Task
 from alula.learn.apg import Apg
@@ -66,6 +67,7 @@ from alula.tasks.perception.land import Land
 from alula.tasks.perception.navigate import Navigate
 from alula.tasks.perception.race import Race
 from alula.tasks.traffic.encounter import Encounter
+from alula.tasks.traffic.separation import Separation
 from alula.tasks.wings.attitude import Attitude as AttitudeTask
 from alula.tasks.wings.transition import Transition
 
@@ -93,6 +95,7 @@ TASKS: dict[str, type[Task]] = {
     "engines": Engines,
     "flow": Flow,
     "gdp": Gdp,
+    "separation": Separation,
 }
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {
@@ -137,6 +140,7 @@ LEARNERS |= {"mappo": Mappo, "maddpg": Maddpg, "qmix": Qmix, "psro": Psro, "es":
 # Outside simulators of one task each. Those of the control tasks are in `assess.venues`.
 OWN_SIMULATORS: dict[str, tuple[type[Task], Callable[[Any, Trial], Findings]]] = {
     "pyfly": (AttitudeTask, in_pyfly),
+    "bluesky": (Separation, judge_in_bluesky),
 }
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 

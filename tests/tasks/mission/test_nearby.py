@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from alula.core.spatial import Vec
-from alula.tasks.mission.nearby import ALL_PAIRS, nearest
+from alula.physics.traffic import Aircraft
+from alula.tasks.mission.nearby import ALL_PAIRS, count_pairs, nearest
 from alula.tasks.mission.radio import Place
 
 REACH, COUNT = 3.0, 5
@@ -33,3 +34,13 @@ def test_no_near_neighbour_is_lost(count, layout):
     wanted = np.sort(np.pad(distances, ((0, COUNT), (0, 0)), constant_values=np.inf), axis=0)[:COUNT]
     assert (found == np.isfinite(wanted)).all()
     np.testing.assert_allclose(distances[index, np.arange(count)], wanted, rtol=1e-3)
+
+
+@pytest.mark.parametrize("count", [40, 300])
+def test_every_near_pair_is_counted_once(count):
+    rng = np.random.default_rng(count)
+    places, present = rng.uniform(0, count**0.5, (2, count)).astype(np.float32), rng.random(count) < 0.8
+    near = np.hypot(*(places[:, None] - places[..., None])) < 1.5
+    things = Aircraft(Vec(*places, 0 * places[0]), *places[[0, 0, 0]])
+    counted = count_pairs(things, present, 1.5, lambda one, other: (one.position - other.position).norm() < 1.5)
+    assert counted == np.triu(near & present & present[:, None], 1).sum() > count

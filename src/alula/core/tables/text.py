@@ -123,7 +123,7 @@ def number_of(cell: str, decimal: str | None) -> float:
 
 
 def read_lines(path: Path) -> list[str]:
-    return _rows(_text(path))
+    return _rows(read_text(path))
 
 
 def read_table(path: Path) -> Table:
@@ -142,7 +142,7 @@ def read_table(path: Path) -> Table:
     return Table(str(path), numbered, body, start + 1, separator, decimal)
 
 
-def _text(path: Path) -> str:
+def read_text(path: Path) -> str:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         if path.stat().st_size <= MAX_BYTES:

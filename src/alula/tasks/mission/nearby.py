@@ -50,6 +50,30 @@ def nearest(
     return Nearest(jnp.where(least < NOBODY, least % MOST_VEHICLES, own), least < NOBODY)
 
 
+def count_pairs(
+    things: Any, present: Bool[Array, " vehicles"], reach: Scalar, test: Callable[[Any, Any], Array]
+) -> Array:
+    """How many pairs of those present pass a test, which none can whose `position`s are further apart than `reach`."""
+    things, reach, count = *lax.stop_gradient((things, reach)), len(present)
+    if count <= ALL_PAIRS:
+        others, theirs = jax.tree.map(lambda leaf: leaf[:, None], (things, present))
+        return (test(things, others) & present & theirs & np.tri(count, k=-1, dtype=bool)).sum()
+    # Sorted from west to east, each meets the next, then the next but one, until all those are out of reach.
+    east, order = lax.sort((jnp.where(present, things.position.x, jnp.nan), jnp.arange(count)), num_keys=1)
+    ordered = jax.tree.map(lambda leaf: leaf[order], things)
+    padded = jax.tree.map(
+        lambda leaf: jnp.pad(leaf.astype(jnp.float32), (0, count), constant_values=jnp.nan), (east, ordered)
+    )
+
+    def meet(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        shift, found, _ = carry
+        their_east, others = jax.tree.map(lambda leaf: lax.dynamic_slice(leaf, [shift], [count]), padded)
+        near = their_east - east <= reach
+        return shift + 1, found + (near & test(ordered, others)).sum(), near.any()
+
+    return lax.while_loop(lambda carry: carry[2], meet, (1, jnp.zeros((), int), True))[1]
+
+
 def pick(things: T, index: Array) -> T:
     """These entries of each leaf, by one look-up of whole rows."""
     leaves, structure = jax.tree.flatten(things)

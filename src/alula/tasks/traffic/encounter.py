@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import product
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -16,8 +16,9 @@ from pydantic import Field
 from alula.core.chance import Dice
 from alula.core.policy import Policy
 from alula.core.settings import NonNegative, Settings
-from alula.core.task import Actions, Outcome, Task, View, World
+from alula.core.task import Actions, Outcome, View, World
 from alula.core.traces import stored_jit
+from alula.tasks.judged import Chart, Findings, Judged, Trial, chart
 
 # A step is 1 s. Rates are whole numbers of 500 ft/min, so heights are of 2.54 m, and a pilot pulls a quarter of a g.
 UNIT = 2.54  # m
@@ -56,7 +57,7 @@ class State(NamedTuple):
     reversed: Array
 
 
-class Encounter(Task[tuple[()], State]):
+class Encounter(Judged[tuple[()], State]):
     """Goal: be at least 100 ft above or below an intruder as the two pass, with few advisories.
 
     Observation: the intruder's height (m), both rates of climb (m/s), the seconds left, the height at which they would
@@ -66,6 +67,8 @@ class Encounter(Task[tuple[()], State]):
     """
 
     settings: ClassVar[type[Settings]] = EncounterSettings
+    headline: ClassVar[str] = "return"
+    more_is_better: ClassVar[bool] = True
     usual: ClassVar[dict[str, Any]] = {
         "learner": "dqn",
         "network": {"relu": True},
@@ -81,6 +84,10 @@ class Encounter(Task[tuple[()], State]):
     delay: float
     alert: float
     upkeep: float
+
+    @classmethod
+    def of(cls, settings: EncounterSettings) -> Self:
+        return cls(**dict(settings))
 
     @property
     def actions(self) -> Actions:
@@ -121,6 +128,11 @@ class Encounter(Task[tuple[()], State]):
     def baselines(self) -> dict[str, Policy]:
         return {"exact table": Policy(Table(solve(self)[0])), "no action": Policy(Table(np.zeros([1] * 6, np.int8)))}
 
+    def judge(self, trial: Trial) -> Findings:
+        policies = {"policy": trial.policy} | self.baselines()
+        figures = {name: trial.play(self, policy, trial.keys) for name, policy in policies.items()}
+        return Findings(figures, charts=[_advice_chart(self, name, policies[name]) for name in list(policies)[:2]])
+
 
 class Table(eqx.Module):
     advisories: Any  # by the seconds left, less one, and the pair
@@ -153,6 +165,26 @@ def solve(task: Encounter) -> tuple[Array, Array]:
 
     last = jnp.broadcast_to(jnp.where(abs(pairs.height) < NEAR, -1.0, 0.0), SHAPE).astype(float)
     return lax.scan(back, last, length=task.seconds)[::-1]
+
+
+def _advice_chart(task: Encounter, name: str, policy: Policy) -> Chart:
+    left, height = np.arange(1, task.seconds + 1), np.arange(-3 * NEAR, 3 * NEAR + 1)
+    advice = _first_advice(task, policy, *np.broadcast_arrays(left, height[:, None]))
+    bar = {"tickvals": [0, 1, 2], "ticktext": ADVISORIES[:3]}
+    colours = [[0, "#f5f8fb"], [0.5, "#e8820c"], [1, "#1769c2"]]
+    cells = {"type": "heatmap", "x": left, "y": UNIT * height, "z": advice, "zmin": 0, "zmax": 2}
+    traces = [cells | {"colorscale": colours, "colorbar": bar}]
+    return chart(f"First advisory in level flight: {name}", "seconds left", "intruder above, m", traces)
+
+
+@stored_jit
+def _first_advice(task: Encounter, policy: Policy, left: Array, height: Array) -> Array:
+    def advise(left: Array, height: Array) -> Array:
+        none = 0 * left
+        view = task.observe(World((), State(Pair(height, none, none, none, none), left, none, none)), jnp.zeros(3))
+        return task.actions.best(policy(jnp.zeros(policy.hidden_size), view.observations["actor"])[1], view.mask)[0]
+
+    return jnp.vectorize(advise)(left, height)
 
 
 def _sense(advisory: Array) -> Array:

@@ -1,0 +1,1 @@
+"""What advises one aircraft among traffic."""

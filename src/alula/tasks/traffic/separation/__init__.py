@@ -1,0 +1,3 @@
+from alula.tasks.traffic.separation.task import Separation
+
+__all__ = ["Separation"]
