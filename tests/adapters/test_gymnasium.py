@@ -8,7 +8,8 @@ import pytest
 import alula
 from alula.adapters import GYMNASIUM_IDS
 from alula.runs.registry import TASKS
-from alula.tasks.mission.team import Team
+from alula.tasks.control.pose import Pose
+from alula.tasks.perception.sortie import Sortie
 
 gymnasium = pytest.importorskip("gymnasium")
 BRIEF = {"task.duration": 0.1}
@@ -22,12 +23,12 @@ TINY = Path(__file__).parents[1] / "learn" / "tiny.py"
 def test_gymnasiums_own_checks_pass(task):
     from gymnasium.utils.env_checker import check_env
 
-    mode = None if task in ("survey", "encounter") else "rgb_array"
+    mode = "rgb_array" if issubclass(TASKS[task], Pose | Sortie) else None
     check_env(gymnasium.make(GYMNASIUM_IDS[task], render_mode=mode).unwrapped, skip_render_check=True)
 
 
 def test_every_task_is_registered_with_its_own_interface():
-    assert set(GYMNASIUM_IDS) == {name for name, kind in TASKS.items() if not issubclass(kind, Team)}
+    assert TASKS.keys() - GYMNASIUM_IDS.keys() == {"swarm", "pursuit", "formation", "cover", "separation", "flow"}
     assert gymnasium.make_vec("alula/Reach-v0").single_observation_space.shape == (33,)
 
 

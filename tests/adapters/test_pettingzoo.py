@@ -17,7 +17,7 @@ TEAMS = [name for name in TASKS if name not in GYMNASIUM_IDS]
 
 @pytest.mark.parametrize("task", [*TEAMS, f"{TINY}:Chorus"], ids=lambda name: name.split(":")[-1])
 def test_the_parallel_api(task):
-    env = parallel_env(task)
+    env = parallel_env(task, settings={"aircraft": 4, "layout": "free"} if task == "separation" else {})
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         parallel_api_test(env, num_cycles=400)

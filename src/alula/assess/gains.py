@@ -20,9 +20,8 @@ class Gain(NamedTuple):
 
     @property
     def text(self) -> str:
-        if not self.baseline:
-            return f"{self.mean:+.3g} ± {self.interval:.2g}"
-        return f"{self.mean / abs(self.baseline):+.2%} ± {self.interval / abs(self.baseline):.2%}"
+        scale, style = (abs(self.baseline), ".2%") if self.baseline else (1, ".3g")
+        return f"{self.mean / scale:+{style}}" + f" ± {self.interval / scale:{style}}" * (not np.isnan(self.interval))
 
 
 class Gains(NamedTuple):
@@ -41,9 +40,9 @@ class Gains(NamedTuple):
     @property
     def verdict(self) -> str:
         name, gain = min(self.over.items(), key=lambda pair: pair[1].mean)
-        if gain.mean > gain.interval:
+        if gain.mean > np.nan_to_num(gain.interval):
             return f"On {self.metric} the policy beats the best baseline, {name}: {gain.text}."
-        if gain.mean < -gain.interval:
+        if gain.mean < -np.nan_to_num(gain.interval):
             return f"On {self.metric} the policy is behind {name}: {gain.text}. Learning adds nothing here."
         return f"On {self.metric} the policy ties with {name}: {gain.text}. Learning adds nothing here."
 

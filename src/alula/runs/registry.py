@@ -90,12 +90,12 @@ TASKS: dict[str, type[Task]] = {
     "formation": Formation,
     "cover": Cover,
     "encounter": Encounter,
+    "separation": Separation,
     "revenue": Revenue,
     "maintenance": Maintenance,
     "engines": Engines,
     "flow": Flow,
     "gdp": Gdp,
-    "separation": Separation,
 }
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {

@@ -68,7 +68,10 @@ def _judged(recipe: Recipe, task: Any, sim: str | None, policy: Policy, progress
     )
     found = _simulator(sim, recipe)(task, trial) if sim else task.judge(trial)
     results = {name: Score.of(figures, {}) for name, figures in found.figures.items()}
-    gains = Gains.of(found.figures, task.headline, task.more_is_better) if isinstance(task, Judged) else None
+    gains = None
+    if isinstance(task, Judged):
+        rivals = {name: figures for name, figures in found.figures.items() if name not in task.references}
+        gains = Gains.of(rivals, task.headline, task.more_is_better)
     scores = Scores(recipe.task.label, recipe.seed, limits, results.pop("policy"), results, dict(found.bounds))
     return replace(scores, gains=gains, charts=found.charts, note=found.note, warnings=found.warnings)
 

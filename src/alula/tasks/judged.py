@@ -36,6 +36,7 @@ class Judged(Task[Episode, State]):
     settings: ClassVar[type[Settings]]
     headline: ClassVar[str]  # the metric on which the policy is compared with each baseline, episode by episode
     more_is_better: ClassVar[bool] = False
+    references: ClassVar[tuple[str, ...]] = ()  # baselines that are shown, but are no rivals on the headline
 
     @classmethod
     @abstractmethod

@@ -26,9 +26,9 @@ def findings(
     alone, scored = figures["no action"], {}
     for name, each in figures.items():
         conflicts, delay = (alone[key][: len(each[key])] for key in ("losses", "delay"))
-        resolved = 1 - each["losses"] / conflicts.mean() if conflicts.any() else np.full(len(delay), np.nan)
+        unresolved = np.ones(len(delay)) if each is alone else each["losses"] / (conflicts.mean() or np.nan)
         scored[name] = {key: each[key] for key in ("success", "losses", "arrived")}
-        scored[name] |= {"resolved": resolved, "delay": each["delay"] - delay}
+        scored[name] |= {"resolved": 1 - unresolved, "delay": each["delay"] - delay}
     note += f"Left alone, pairs lose separation {alone['losses'].sum():,.0f} times. Delay is in seconds an aircraft."
     unmodelled = settings.scenario.unmodelled if settings.scenario else ()
     return Findings(scored, {}, charts, note, [f"Not modelled: {'; '.join(unmodelled)}."] if unmodelled else [])

@@ -61,7 +61,8 @@ class Separation(Judged[Episode, Traffic]):
     settings: ClassVar[type[Settings]] = SeparationSettings
     differentiable: ClassVar[bool] = True
     drilled: ClassVar[bool] = True
-    headline: ClassVar[str] = "losses"
+    headline: ClassVar[str] = "delay"
+    references: ClassVar[tuple[str, ...]] = ("no action",)
     read_scenario = staticmethod(read_scn)
     usual: ClassVar[dict[str, Any]] = {
         "check": {"episodes": 200, "steps": 100_000, "success": 0.9},
