@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from alula.core.spatial import Scalar, Vec, at_least, clip
+from alula.core.spatial import Scalar, Vec, at_least, at_most, clip
 from alula.core.trig import sincos
 from alula.physics.traffic import SLACK, closest, level_range
 from alula.pilots.traffic.picture import SLOWEST, STEP, WIDEST, Picture
@@ -39,11 +39,12 @@ class Search(eqx.Module):
         return picture.others.present[0] * advisory
 
     def shield(self, seen: Array, advisory: Array) -> Array:
-        """The advisory, unless it would lose separation in the next four steps."""
+        """The advisory, unless it would lose separation in the next six steps, or all but."""
         picture = Picture.read(seen)
         turn = advisory[:1] * WIDEST - picture.own.off_course
-        gaps, _ = _flown(picture, turn, np.zeros(1), at_least(advisory[1:2], 0.0), SPANS[:3])
-        return jnp.where(gaps.min() < 1, self(seen).at[2].set(advisory[2]), advisory)
+        gaps, _ = _flown(picture, turn, np.zeros(1), at_least(advisory[1:2], 0.0), SPANS[:4])
+        least = at_most(0.99 * level_range(picture.others.offset), 1.06)[:, None]
+        return jnp.where((gaps < least).any(), self(seen).at[2].set(advisory[2]), advisory)
 
 
 def _flown(picture: Picture, turn: Array, then: np.ndarray, slowing: Array | np.ndarray, spans: np.ndarray) -> tuple:
