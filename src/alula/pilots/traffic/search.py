@@ -16,7 +16,7 @@ from alula.pilots.traffic.picture import SLOWEST, STEP, WIDEST, Picture
 FIRST, SECOND = np.radians([0, -2, 2, -5, 5, -10, 10, -20, 20, -35, 35, -60, 60]), np.radians([0, -25, 25])
 SPANS = STEP * np.array([1, 1, 2, 2, 3, 3, 4, 8])  # that a branch is flown in
 FORK = 4  # spans, before the second level
-ACCELERATION = 0.09
+ACCELERATION, KEEP_RIGHT = 0.09, 0.04
 INTRUSION = 30.0  # its cost, against that of delay
 
 
@@ -26,8 +26,10 @@ class Search(eqx.Module):
     steadiness: Scalar = 0.05  # the cost of a radian of turn
 
     def __call__(self, seen: Array) -> Array:
-        picture = Picture.read(seen)
-        own = picture.own
+        own, others = Picture.read(seen)
+        # Oncoming traffic seems a little to the left, so that two that meet head-on both turn right.
+        aside = KEEP_RIGHT * clip(others.offset.x / 2, 0.0, 1.0) * clip(-others.velocity.x, 0.0, 1.0)
+        picture = Picture(own, others._replace(offset=others.offset + Vec(0.0, aside, 0.0)))
         first, second, slowing = np.array(list(product(range(len(FIRST) + 1), SECOND, (0, 1))), np.float32).T
         turn = jnp.append(FIRST, -own.off_course)[first.astype(int)]
         turn = clip(own.off_course + turn, -WIDEST, WIDEST) - own.off_course

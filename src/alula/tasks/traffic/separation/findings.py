@@ -86,7 +86,8 @@ def replay(places: np.ndarray, settings: SeparationSettings) -> Chart:
         dots | {"mode": "markers", "marker": {"color": "#1769c2", "size": 4}, "hoverinfo": "text"},
     ]
     title = "The policy's first episode; circles that touch at one level have lost separation"
-    figure = chart(title, "east, km", "north, km", traces, yaxis={"scaleanchor": "x"}, height=760, showlegend=False)
+    axes = {"xaxis": {"zeroline": False}, "yaxis": {"zeroline": False, "scaleanchor": "x"}}
+    figure = chart(title, "east, km", "north, km", traces, height=760, showlegend=False, **axes)
     seconds = (1 + every * np.arange(len(east))) * scale.dt
     frames = [{"name": f"{time:.0f} s", "traces": [1, 2], "data": moment(n)} for n, time in enumerate(seconds)]
     return figure | {"frames": frames}
