@@ -64,14 +64,14 @@ def fly_in_bluesky(
     worlds, scenario = _reset(task, keys), settings.scenario
     types = [plan.type for plan in scenario.flights] if scenario else [TYPES[settings.scale]] * task.count
     sky = Sky(Plane(*scenario.centre) if scenario else Plane(0, 0), task, mvp, worlds, types * len(keys))
-    hidden, places = np.zeros((len(keys), task.count * policy.hidden_size), np.float32), []
+    hidden, places = jnp.zeros((len(keys), task.count * policy.hidden_size)), list[Array]()
     while True:
         hidden, clearance, flying, ended = _advise(task, policy, worlds, hidden)
         if np.all(ended):
             return jax.tree.map(lambda values: np.asarray(values, float), _metrics(worlds)), np.array(places)
         sky.admit(np.ravel(flying))
         sky.clear(jax.tree.map(np.ravel, clearance))
-        ticks = jax.tree.map(lambda *rows: np.float32(rows).reshape(TICKS, len(keys), -1), *sky.run())
+        ticks = jax.tree.map(lambda *rows: np.array(rows, np.float32).reshape(TICKS, len(keys), -1), *sky.run())
         worlds, first = _follow(task, worlds, ticks)
         places.append(first)
 

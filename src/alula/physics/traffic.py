@@ -80,12 +80,12 @@ def level_range(offset: Vec) -> Array:
 
 
 def inside(offset: Vec, zone: Zone) -> Array:
-    return (offset.x**2 + offset.y**2 < zone.radius**2) & (abs(offset.z) < SLACK * zone.height)
+    return (level_range(offset) < zone.radius) & (jnp.abs(offset.z) < SLACK * zone.height)
 
 
 def intrudes(offset: Vec, drift: Vec, zone: Zone) -> Array:
     """Whether an offset is inside the zone at any moment while it moves steadily by `drift`."""
-    rise = jnp.where(abs(drift.z) < 1e-6, 1e-6, drift.z)
+    rise = jnp.where(jnp.abs(drift.z) < 1e-6, 1e-6, drift.z)
     middle, half = -offset.z / rise, SLACK * zone.height / abs(rise)
     first, last = at_least(middle - half, 0.0), at_most(middle + half, 1.0)
     return (first < last) & (level_range(closest(offset, drift, first, last)[1]) < zone.radius)

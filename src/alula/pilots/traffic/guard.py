@@ -19,7 +19,7 @@ def guarded(picture: Picture, turn: Array) -> Array:
     slope = -own.speed * time * miss.y / (gap + 0.02)
     # One that is nearer already must only come no closer, which a line abreast can all do at once.
     room = (gap - clip(distance, NEAREST, CLEAR)) * (1 - others.cooperative / 2)
-    level = (abs(miss.z) < SLACK) | (abs(others.offset.z) < SLACK)
+    level = (jnp.abs(miss.z) < SLACK) | (jnp.abs(others.offset.z) < SLACK)
     weight = STIFFNESS * others.present * level * (1 + 100 * at_least(CLEAR - distance, 0.0)) / time**2
     reach = 2 * own.turn_rate * STEP
     wanted = 2 * reach * jnp.tanh((turn * WIDEST - own.off_course) / (2 * reach))

@@ -34,7 +34,7 @@ class Mvp(eqx.Module):
         slant = jnp.arcsin(at_most(self.margin / distance, 1.0)) - jnp.arcsin(at_most(gap / distance, 1.0))
         edge = self.margin / jnp.where(distance > self.margin, jnp.cos(slant), 1.0)
         push = miss * (now * (edge - gap) / (gap * at_least(time, 0.25)))
-        forward, left = own.speed - push.x.sum(), -push.y.sum()
+        forward, left = own.speed - jnp.sum(push.x), -jnp.sum(push.y)
         turn = clip((own.off_course + arctan2(left, forward)) / WIDEST, -1.0, 1.0)
         slowing = self.slows * clip((1 - jnp.hypot(forward, left) / own.planned_speed) / SLOWEST, 0.0, 1.0)
         return (now | conflicts(own.planned_velocity)[0]).any() * jnp.stack([turn, slowing, 0.0])

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from alula.core.spatial import Vec
+from alula.core.spatial import Scalar, Vec
 from alula.core.trig import sincos
 
 NEIGHBOURS = 8
@@ -36,7 +36,7 @@ class Own(NamedTuple):
     off_course: Array  # its heading, left of the way to its waypoint
     nearing: Array  # that waypoint: from 0 far away to 1
     off_height: Array
-    climb: Array
+    climb: Scalar
     turn_rate: Array  # at most
     levels: Array  # whether it may be advised to change height
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from alula.core.spatial import Vec, at_least
+from alula.core.spatial import Scalar, Vec, at_least
 from alula.networks.attention import Attention
 from alula.physics.traffic import closest, level_range
 from alula.pilots.traffic.guard import guarded
@@ -31,20 +31,25 @@ class Resolver(eqx.Module):
         opening = bearing.x * now.x + bearing.y * now.y
         pairs = [others.present, others.cooperative - 1, bearing.x, bearing.y, now.x, now.y, opening]
         pairs += [2 * nearness, 2 * nearness * bearing.y, 1 - _squash(10 * (distance - 1)), _squash(10 * opening)]
-        pairs += [offset.z, abs(offset.z), now.z, *_approach(offset, now), *_approach(offset, planned)]
-        mine = [4 * (own.planned_speed - 1), 10 * (own.planned_speed - own.speed), 3 * own.off_course, own.nearing]
+        pairs += [offset.z, jnp.abs(offset.z), now.z, *_approach(offset, now), *_approach(offset, planned)]
+        mine: list[Scalar] = [
+            4 * (own.planned_speed - 1),
+            10 * (own.planned_speed - own.speed),
+            3 * own.off_course,
+            own.nearing,
+        ]
         mine += [own.off_height, own.climb, own.levels]
         # Of two side by side that block each other's way, the one that is behind drops back.
         behind = offset.x * (others.velocity.x + own.speed) + offset.y * others.velocity.y
         blocks = others.present * _approach(offset, planned)[1] / 2 * jax.nn.sigmoid(8 * (2 - distance))
         locked = blocks * jnp.exp(-8 * (now.x**2 + now.y**2)) * jax.nn.sigmoid(6 * behind)
-        turn, slowing, rise = self.attention(jnp.concatenate([jnp.stack(mine), jnp.stack(pairs, -1).ravel()]))
+        turn, slowing, rise = self.attention(jnp.concatenate([jnp.array(mine), jnp.stack(pairs, -1).ravel()]))
         return others.present[0] * jnp.stack(
             [guarded(picture, turn / 8), jax.nn.sigmoid(slowing - 3 + 7 * locked.max()), jnp.tanh(rise / 2)]
         )
 
 
-def _squash(x: Array) -> Array:
+def _squash(x: Scalar) -> Array:
     return x * jax.lax.rsqrt(1 + x * x)
 
 

@@ -62,11 +62,11 @@ def _flown(picture: Picture, turn: Array, then: np.ndarray, slowing: Array | np.
         sine, cosine = sincos(heading + change * (1 - abs(change) / (2 * own.turn_rate * time)))
         drift = velocity - Vec(speed * cosine, speed * sine, own.climb)
         miss = closest(offset, drift, 0.0, time)[1]
-        gap = jnp.where((others.present[:, None] > 0) & (abs(miss.z) < SLACK), level_range(miss), jnp.inf)
+        gap = jnp.where((others.present[:, None] > 0) & (jnp.abs(miss.z) < SLACK), level_range(miss), jnp.inf)
         lost = time * (1 - speed / own.planned_speed * sincos(own.off_course + heading + change)[1])
         return (offset + drift * time, heading + change, speed), (gap, lost)
 
     zeros = jnp.zeros_like(turn)
     start = offset + Vec(zeros, zeros, zeros), zeros, zeros + own.speed
-    gaps, lost = lax.scan(span, start, (spans, np.arange(len(spans)) >= FORK))[1]
+    gaps, lost = lax.scan(span, start, (jnp.asarray(spans), jnp.arange(len(spans)) >= FORK))[1]
     return gaps, lost.sum(0)

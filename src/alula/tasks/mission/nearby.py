@@ -71,7 +71,7 @@ def count_pairs(
         near = their_east - east <= reach
         return shift + 1, found + (near & test(ordered, others)).sum(), near.any()
 
-    return lax.while_loop(lambda carry: carry[2], meet, (1, jnp.zeros((), int), True))[1]
+    return lax.while_loop(lambda carry: carry[2], meet, (jnp.array(1), jnp.array(0), jnp.array(True)))[1]
 
 
 def pick(things: T, index: Array) -> T:

@@ -25,7 +25,7 @@ class Leg(NamedTuple):
     lead: Array  # how far before its end the next one begins
     due: Array  # the planned time at its end
 
-    def ahead(self, position: Vec) -> Array:
+    def ahead(self, position: Vec) -> Scalar:
         return (self.end - position).dot(self.direction)
 
     def bearing(self, position: Vec, zone: Zone) -> Array:
@@ -33,7 +33,7 @@ class Leg(NamedTuple):
         return arctan2(way.y, way.x)
 
     def aside(self, position: Vec) -> Array:
-        return abs((self.end - position).cross(self.direction).z)
+        return jnp.abs((self.end - position).cross(self.direction).z)
 
     def delay(self, position: Vec, time: Scalar) -> Array:
         """If it now flew straight to the end. One that has passed it to a side is charged that distance too."""
@@ -58,7 +58,7 @@ class Flights(NamedTuple):
         straightness = direction.dot(direction.map(lambda rows: jnp.roll(rows, -1, 0)))
         turning = jnp.sqrt(at_least(1 - straightness, 0.0) / at_least(1 + straightness, 0.5))  # tan of half the turn
         last = at_least(real.sum(0) - 1, 0)
-        lead = (np.arange(len(speeds))[:, None] < last) * speeds / scale.limits.turn_rate(speeds) * turning
+        lead = (jnp.arange(len(speeds))[:, None] < last) * speeds / scale.limits.turn_rate(speeds) * turning
         legs = Leg(points, direction, speeds, at_most(lead, lengths / 2), enters + jnp.cumsum(lengths / speeds, 0))
         return Flights(start, enters, legs, last, cooperative)
 

@@ -30,6 +30,9 @@ class Draft(NamedTuple):
     exit: Vec
     speed: Array
 
+    def moved(self, shift: Vec) -> Draft:
+        return Draft(self.start + shift, self.fix + shift, self.exit + shift, self.speed)
+
     def flights(self, scale: Scale, cooperative: Array, present: Array | bool = True) -> Flights:
         start, fix, exit_ = (
             point.map(lambda values, per: values / per + 0 * self.speed, scale.per_zone).raised(scale.height)
@@ -46,7 +49,7 @@ class Draft(NamedTuple):
 def free(dice: Dice, count: int, cell: Scalar = CELL) -> Draft:
     """From the cells of a square, each toward a place in its middle half."""
     side = ceil(sqrt(count))
-    column, row = (cell * (index - (side - 1) / 2) for index in np.divmod(np.arange(count), side))
+    column, row = (cell * (index - (side - 1) / 2) for index in jnp.divmod(jnp.arange(count), side))
     start = Vec(column + _between(dice, count, -JITTER, JITTER), row + _between(dice, count, -JITTER, JITTER), 0.0)
     aim = Vec(_between(dice, count, -1, 1), _between(dice, count, -1, 1), 0.0) * (cell * side / 4)
     exit_ = start + (aim - start).unit() * FREE_FLIGHT
@@ -69,7 +72,7 @@ def merging(dice: Dice, count: int) -> Draft:
 def ring(dice: Dice, count: int) -> Draft:
     """All meet in the middle, sometimes exactly."""
     disorder, radius = dice.uniform(0.0, 1.0) ** 2, dice.uniform(7.0, 11.0) * max(count / 16, 1)
-    way = _heading(2 * np.pi * (np.arange(count) + 0.25 * disorder * _between(dice, count, -1, 1)) / count)
+    way = _heading(2 * np.pi * (jnp.arange(count) + 0.25 * disorder * _between(dice, count, -1, 1)) / count)
     start, exit_ = way * (-radius - disorder * _between(dice, count, 0, 2)), way * dice.uniform(8.0, 14.0)
     return Draft(start, exit_, exit_, 1 + 0.05 * disorder * _between(dice, count, -1, 1))
 
@@ -89,7 +92,8 @@ def _streams(dice: Dice, count: int, least: float, most: float, gaps: tuple[floa
     stream, side = 3 * group + place % 3, place % 3 - 1
     way = _heading(side * _between(dice, 3 * groups, least, most)[stream])
     behind = _between(dice, groups * GROUP, *gaps).reshape(groups, -1, 3).cumsum(1).ravel()[:count]
-    origin = Vec(*(60.0 * gaps[1] / 3 * index for index in np.divmod(group, ceil(sqrt(groups)))), 0.0)
+    east, north = jnp.divmod(group, ceil(sqrt(groups)))
+    origin = Vec(east, north, 0.0) * (20.0 * gaps[1])
     return origin - way * (APPROACH - gaps[0] + behind), way, _between(dice, 3 * groups, *SPEEDS)[stream], origin
 
 

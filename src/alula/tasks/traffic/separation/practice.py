@@ -20,20 +20,20 @@ def practice(dice: Dice, count: int) -> Draft:
     # In some episodes they start on three levels, and one in five changes level on the way.
     layered = _chance(dice, 0.1)
     first, change = jnp.floor(3 * dice.uniforms(count)), jnp.round(1.25 * dice.uniforms(count) - 0.625)
-    heights = layered * first, *[layered * (first + change)] * 2
-    return Draft(*(point.raised(z) for point, z in zip(draft[:3], heights, strict=True)), draft.speed * pace)
+    ending = draft.moved(Vec(0.0, 0.0, layered * (first + change)))
+    return ending._replace(start=draft.start.raised(layered * first), speed=draft.speed * pace)
 
 
 def _puzzles(dice: Dice, count: int) -> Draft:
     """Rings and walls, well apart, in one of two ways of sharing out the aircraft."""
 
     def side_by_side(sizes: list[int]) -> Draft:
-        parts = []
+        parts = list[Draft]()
         while (left := count - sum(len(part.speed) for part in parts)) > 0:
             index = len(parts)
             draft = (wall if index % 2 else ring)(dice, min(left, sizes[index % len(sizes)]))
             shift = Vec(0.0, 60.0 * index, 0.0) * jnp.ones_like(draft.speed)
-            parts.append(Draft(*(point + shift for point in draft[:3]), draft.speed))
+            parts.append(draft.moved(shift))
         return jax.tree.map(lambda *values: jnp.concatenate(values), *parts)
 
     return select(_chance(dice, 0.5), side_by_side([LARGEST_RING, 12]), side_by_side([10, LARGEST_WALL]))

@@ -84,7 +84,7 @@ def _blaming(path: Path, command: Command) -> Iterator[None]:
 def _plane(commands: list[Command]) -> Plane:
     pairs = (words[3:5] if words[0] != "DEFWPT" else words[2:4] for *_, words in commands if words[0] in PLACING)
     places = [list(map(_angle, pair)) for pair in pairs if len(pair) == 2 and all(map(ANGLE.fullmatch, pair))]
-    return Plane.amid(*np.array(places or [(0, 0)]).T)
+    return Plane.amid(*np.array(places or [[0.0, 0.0]]).T)
 
 
 class _Reader:

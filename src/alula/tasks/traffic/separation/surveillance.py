@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from alula.core.spatial import Vec, at_least, at_most, clip
+from alula.core.spatial import Scalar, Vec, at_least, at_most, clip
 from alula.core.trig import sincos
 from alula.physics.traffic import SLACK, closest, level_range, wrapped
 from alula.pilots.traffic.picture import HIGHEST, LOOKAHEAD, NEIGHBOURS, SLOWEST, Others, Own, Picture
@@ -29,7 +29,7 @@ class Pairs(NamedTuple):
     present: Array
     offset: Vec
     drift: Vec
-    planned_rise: Array
+    planned_rise: Scalar
 
 
 def watch(flights: Flights, traffic: Traffic, scale: Scale, levels: Array, errors: Array) -> tuple[Picture, Pairs]:
@@ -37,15 +37,15 @@ def watch(flights: Flights, traffic: Traffic, scale: Scale, levels: Array, error
     aircraft, leg, flying = traffic.aircraft, flights.leg(traffic.leg), traffic.flying(flights, scale)
     true = Blip(aircraft.position * scale.per_zone, aircraft.velocity * scale.per_zone * scale.time)
     told = Blip(
-        true.position + Vec(*errors[:2], 0.0) * (scale.position_error / scale.zone.radius),
-        true.velocity + Vec(*errors[2:], 0.0) * (scale.velocity_error / scale.speed),
+        true.position + Vec(errors[0], errors[1], 0.0) * (scale.position_error / scale.zone.radius),
+        true.velocity + Vec(errors[2], errors[3], 0.0) * (scale.velocity_error / scale.speed),
     )
 
     def threat(own: Blip, other: Blip) -> Array:
         offset, drift = other.position - own.position, other.velocity - own.velocity
         (time, miss), distance = closest(offset, drift, 0.0, LOOKAHEAD), level_range(offset)
         later = offset.z + LOOKAHEAD * drift.z
-        apart = jnp.where(offset.z * later > 0, jnp.minimum(abs(offset.z), abs(later)), 0.0)
+        apart = jnp.where(offset.z * later > 0, jnp.minimum(jnp.abs(offset.z), jnp.abs(later)), 0.0)
         counts = (distance < RANGE) & (apart < SLACK + levels * HIGHEST)
         return jnp.where(counts, level_range(miss) + 0.15 * time + 0.1 * distance + at_least(apart - 1, 0.0), jnp.inf)
 

@@ -15,7 +15,7 @@ from jax import Array, lax
 from alula.core.chance import Dice
 from alula.core.policy import Policy
 from alula.core.settings import Settings
-from alula.core.spatial import at_least, clip
+from alula.core.spatial import Scalar, at_least, clip
 from alula.core.task import Actions, Outcome, View, World, as_arrays
 from alula.physics.traffic import SLACK, Clearance, closest, fly, level_range
 from alula.pilots.traffic.mvp import Mvp
@@ -71,9 +71,9 @@ class Separation(Judged[Episode, Traffic]):
 
     scale: Scale
     given: Flights | None
-    noise: float
-    levels: float
-    uncooperative: float
+    noise: Scalar
+    levels: Scalar
+    uncooperative: Scalar
     count: int = eqx.field(static=True)
     layout: str = eqx.field(static=True)
     shield: Search | None
@@ -164,7 +164,7 @@ class Separation(Judged[Episode, Traffic]):
         return traffic.time > (flights.enters + PATIENCE * (flights.legs.due[-1] - flights.enters)).max()
 
     def baselines(self) -> dict[str, Policy]:
-        methods = {"tree search": Search(), "MVP": Mvp(), "no action": Idle()}
+        methods: dict[str, Any] = {"tree search": Search(), "MVP": Mvp(), "no action": Idle()}
         return {name: Policy(as_arrays(method)) for name, method in methods.items()}
 
     def judge(self, trial: Trial) -> Findings:
@@ -179,11 +179,11 @@ class Separation(Judged[Episode, Traffic]):
 
 def _intrusions(pairs: Pairs, levels: Array) -> dict[str, Array]:
     """Where levels may change, those planned at one level are asked for a margin in height too."""
-    height = SLACK + 0.15 * levels * (abs(pairs.planned_rise) < SLACK)
+    height = SLACK + 0.15 * levels * (jnp.abs(pairs.planned_rise) < SLACK)
 
     def depth(earliest: float, latest: float) -> tuple[Array, Array, Array]:
         time, miss = closest(pairs.offset, pairs.drift, earliest, latest)
-        within = at_least(1 - abs(pairs.offset.z) / height, 0.0)
+        within = at_least(1 - jnp.abs(pairs.offset.z) / height, 0.0)
         return time, level_range(miss), pairs.present * (within + clip(10 * within, 0.0, 1.0)) / 2
 
     _, gap, level = depth(-STEP / 2, STEP / 2)
