@@ -21,8 +21,8 @@ from alula.tasks.operations.flow.settings import FlowSettings
 
 SEED = 2027
 CONDITIONS = {
-    "One airport": (1024, {"programme_days": 32}),
-    "With four sectors": (128, {"sectors": 4, "programme_days": 8}),
+    "One airport": (1024, {"programme_days": 24}),
+    "With four sectors": (64, {"sectors": 4, "programme_days": 6}),
 }
 
 

@@ -54,7 +54,7 @@ def test_spellings_give_the_same_records(tmp_path, text):
         (CLEAN.replace("13:05", "13").replace("24:00", "9"), "hours or minutes"),
         (CLEAN.replace("10.25", ""), "row 3, column 'hours': is empty"),
         (CLEAN.replace("10.25", "-1"), "row 3.* at least 0"),
-        (CLEAN.replace("10.25", "nan"), "row 3.* not a finite number"),
+        (CLEAN.replace("10.25", "inf"), "row 3.* not a finite number"),
         (CLEAN.replace("10.25", "10,25"), "row 3 has 5 cells under 4 names"),
         (CLEAN.replace(",", ";").replace("1234.5", "1.234").replace("10.25", "9"), "decimals or thousands"),
         (CLEAN + "N3\n", "row 4, column 'date': is empty"),

@@ -21,6 +21,7 @@ GYMNASIUM_IDS = {
         "maintenance",
         "engines",
         "gdp",
+        "route",
     )
 }
 

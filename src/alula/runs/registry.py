@@ -60,6 +60,7 @@ from alula.tasks.operations.flow.task import Flow
 from alula.tasks.operations.gdp.task import Gdp
 from alula.tasks.operations.maintenance.task import Maintenance
 from alula.tasks.operations.revenue.task import Revenue
+from alula.tasks.operations.route.task import Route
 from alula.tasks.perception.aerobatics import Aerobatics
 from alula.tasks.perception.gap import Gap
 from alula.tasks.perception.governor import Governor
@@ -96,6 +97,7 @@ TASKS: dict[str, type[Task]] = {
     "engines": Engines,
     "flow": Flow,
     "gdp": Gdp,
+    "route": Route,
 }
 # From the shallowest reach into the control loop to the deepest.
 INTERFACES: dict[str, type[Interface]] = {

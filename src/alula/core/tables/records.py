@@ -89,7 +89,7 @@ class Records:
                 raise ValueError(f"{cell} should be at {f'least {least:g}' if value < least else f'most {most:g}'}")
             return value
 
-        return np.array(self._each(key, read, default), float)
+        return np.array(self._each(key, read, default, BLANKS | {"nan"}), float)
 
     def dates(self, key: str, optional: bool = False) -> np.ndarray:
         """As datetime64[D]; NaT where an optional cell is empty."""

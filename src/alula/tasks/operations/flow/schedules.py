@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import model_validator
 
 from alula.core.blocks import Block
-from alula.core.errors import InputError
+from alula.core.errors import InputError, warn_once
 from alula.core.settings import Settings
 from alula.core.tables.records import Records, read_records
 
@@ -120,4 +120,5 @@ def _dates(records: Records, clock: str) -> list[str]:
         return dates.astype(str).tolist()
     if re.search(r"\d[-/.]\d+[-/.]\d|[A-Za-z]{3}.*\d|^\d{5}", records.cells[clock][0]):
         return records.dates(clock).astype(str).tolist()
+    warn_once(f"{records.source}: has no column 'date', so its flights are taken to be of one day")
     return [""] * len(records)

@@ -37,6 +37,7 @@ class Flow(Judged[Episode, Traffic]):
     """
 
     settings: ClassVar[type[Settings]] = FlowSettings
+    drilled: ClassVar[bool] = True
     headline: ClassVar[str] = "cost"
     usual: ClassVar[dict[str, Any]] = {
         "learner": "apg",

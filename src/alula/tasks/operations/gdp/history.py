@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import model_validator
 
 from alula.core.blocks import Block
-from alula.core.errors import InputError
+from alula.core.errors import InputError, warn_once
 from alula.core.settings import Settings
 from alula.core.tables.records import read_records
 
@@ -23,7 +23,7 @@ QUANTITIES = {
     "thunderstorm": "ts|thunderstorm",
     "rain": "rain",
     "arrivals": "a|arrivals",
-    "airborne delay": "airdelay",
+    "airborne delay": "air[_ ]?delay",
 }
 
 
@@ -51,10 +51,12 @@ def read_history(path: Path) -> dict[str, Any]:
         )
 
     def columns(words: str, airport: str) -> list[str]:
-        pattern = rf"({words})" + (rf"[_ ]{airport}[a-z]?" if airport else "") + r"(_\d+)?( ?[(\[].*)?"
+        pattern = rf"({words})" + (rf"[_ ]{airport}[a-z]?" if airport else "") + r"([_ ]\d+)?( ?[(\[].*)?"
         return [name for name in header if re.fullmatch(pattern, name, re.IGNORECASE)]
 
     names = [[columns(words, airport) for airport in airports] for words in QUANTITIES.values()]
+    if absent := [quantity for quantity, row in zip(QUANTITIES, names, strict=True) if not all(row)]:
+        warn_once(f"{path}: not every airport has a column of {', '.join(absent)}; those are taken as unknown")
     wanted = {name: () for row in names for each in row for name in each}
     records = read_records(path, TIME | wanted, TIME, most=MOST_ROWS)
     values = np.full((len(QUANTITIES), len(airports), len(records)), np.nan, np.float32)

@@ -1,0 +1,1 @@
+"""A route and its flight levels, through uncertain wind and moving storms."""

@@ -1,0 +1,161 @@
+"""Whole flights by any planner, checked against the true storms: the policy beside the baselines, and its plan."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from alula.core.policy import Policy
+from alula.core.tables.writing import csv_text
+from alula.core.traces import stored_jit
+from alula.tasks.judged import Figures, Findings, Trial
+from alula.tasks.operations.route.charts import charts
+from alula.tasks.operations.route.corridor import Corridor, survey
+from alula.tasks.operations.route.flying import Flight
+from alula.tasks.operations.route.planners import ASTRAY, Learned, Replanning, Weigher
+from alula.tasks.operations.route.settings import RouteSettings
+from alula.tasks.operations.route.weather import Storms, Weather, draw
+from alula.tasks.plans import Plan
+
+MARGINS = (-0.2, -0.1, 0.0, 0.1, 0.2, 0.35)  # from which the planner's is chosen
+TUNING_FLIGHTS = 256
+SAMPLES = 64  # of each leg, in the check against the storms
+HEADER = ("waypoint", "latitude", "longitude", "flight_level", "minutes", "fuel_kg", "mass_kg")
+NOTE = (
+    "cost is kg of fuel, with each minute as {:g} kg. The planner widens storms by {:.0%} of their doubt, which was "
+    "tuned on other weather. The great circle leaves its line only for storms. hindsight is the planner told the truth."
+)
+
+Planner = Callable[[Corridor, Weather, Flight], Flight]
+
+
+def foreseen(corridor: Corridor, weather: Weather) -> tuple[Corridor, Weather]:
+    """With the truth for a forecast."""
+    known = Weather(weather.forecast + weather.error, 0 * weather.error, weather.storms, 0 * weather.misses)
+    return corridor._replace(storm_error=0.0), known
+
+
+@stored_jit
+def fly(planner: Planner, corridor: Corridor, keys: Array, foresee: Array) -> tuple[Flight, Storms]:
+    """Each flight at each of its stages, and its true storms."""
+
+    def one(key: Array) -> tuple[Flight, Storms]:
+        weather = draw(corridor, key)
+        told = jax.tree.map(lambda *both: jnp.where(foresee, *both), foreseen(corridor, weather), (corridor, weather))
+
+        def leg(flight: Flight, _: None) -> tuple[Flight, Flight]:
+            after = jax.tree.map(
+                lambda *both: jnp.where(flight.diverted, *both), flight, planner(told[0], told[1], flight)
+            )
+            return after, flight
+
+        last, track = lax.scan(leg, Flight.departing(corridor), length=len(corridor.along) - 1)
+        return jax.tree.map(jnp.append, track, last), weather.storms
+
+    return lax.map(one, keys)
+
+
+def flown(planner: Planner, corridor: Corridor, keys: np.ndarray, foresee: bool = False) -> tuple[Flight, Storms]:
+    return jax.tree.map(np.asarray, fly(planner, corridor, keys, np.bool_(foresee)))
+
+
+def nearest(corridor: Corridor, tracks: Flight, storms: Storms) -> np.ndarray:
+    """Each flight's least gap to a true storm, in m, from points along its legs: none of the planners' geometry."""
+    gaps = np.full(len(tracks.stage), np.inf)
+    for share in np.linspace(0, 1, SAMPLES, dtype=np.float32):
+        path = corridor.along[tracks.stage], corridor.left[tracks.lane], tracks.seconds
+        along, left, seconds = ((each[:, :-1] + share * np.diff(each))[..., None] for each in path)
+        now = Storms(*(part[:, None] for part in storms)).after(seconds)
+        each = np.hypot(along - now.along, left - now.left) - np.minimum(now.radius, now.largest)
+        gaps = np.minimum(gaps, each.min((1, 2), initial=np.inf))
+    return gaps
+
+
+def figures_of(corridor: Corridor, tracks: Flight, storms: Storms) -> Figures:
+    last, entered = Flight(*(rows[:, -1] for rows in tracks)), nearest(corridor, tracks, storms) < 0
+    fuel, seconds, cost = (np.asarray(each, float) for each in last.totals(corridor))
+    checks = {"storms_entered": entered, "diverted": last.diverted, "success": ~entered & ~last.diverted}
+    return {"cost": cost, "fuel": fuel, "minutes": seconds / 60, **checks}
+
+
+def tuned(corridor: Corridor, flights: int) -> Replanning:
+    keys = np.random.default_rng(0).integers(2**32, size=(flights, 2), dtype=np.uint32)
+    planners = (Replanning(np.float32(margin), np.float32(0)) for margin in MARGINS)
+    return min(planners, key=lambda it: figures_of(corridor, *flown(it, corridor, keys))["cost"].mean())
+
+
+def judge(trial: Trial) -> Findings:
+    found, keys = survey(trial.settings), trial.keys
+    corridor, planner = found.corridor, tuned(found.corridor, min(len(keys), TUNING_FLIGHTS))
+    trial.progress(0.4)
+    planners: dict[str, Planner] = {
+        "policy": Learned(trial.policy),
+        "replanned dynamic programming": planner,
+        "great circle": Replanning(planner.margin, np.float32(ASTRAY)),
+        "untrained policy": Learned(Weigher.untrained(np.random.default_rng(0))),
+    }
+    flights = {name: flown(each, corridor, keys) for name, each in planners.items()}
+    flights["hindsight"] = flown(Replanning(np.float32(0), np.float32(0)), corridor, keys, foresee=True)
+    figures = {name: figures_of(corridor, *each) for name, each in flights.items()}
+    least = figures.pop("hindsight")["cost"]
+    for own in figures.values():
+        own["regret"] = own["cost"] - least
+    shown = np.argsort(figures["great circle"]["regret"])[3 * len(keys) // 4]
+    tracks = {
+        name: Flight(*(rows[shown] for rows in each[0])) for name, each in flights.items() if name != "untrained policy"
+    }
+    note, warnings = NOTE.format(trial.settings.cost_index, planner.margin), list(found.warnings)
+    if entered := figures["policy"]["storms_entered"].sum():
+        warnings.append(f"{entered} flights were in a storm: does one cover the origin?")
+    return Findings(
+        figures, {"hindsight": least.mean()}, charts(found, _weather(corridor, keys[shown]), tracks), note, warnings
+    )
+
+
+def plan(policy: Policy, settings: RouteSettings) -> Plan:
+    """If the weather comes as it is forecast. Its only storms are the known ones."""
+    found, keys = survey(settings.model_copy(update={"storms": 0})), np.zeros((1, 2), np.uint32)
+    corridor = found.corridor._replace(surprise=np.float32(0))
+    planners: dict[str, Planner] = {
+        "policy": Learned(policy),
+        "great circle": Replanning(np.float32(0), np.float32(ASTRAY)),
+    }
+    flights = {name: flown(each, corridor, keys) for name, each in planners.items()}
+    figures = {
+        name: {key: float(it[0]) for key, it in figures_of(corridor, *each).items()} for name, each in flights.items()
+    }
+    tracks = {name: Flight(*(rows[0] for rows in each[0])) for name, each in flights.items()}
+    track, facts = tracks["policy"], {key: figures["policy"][key] for key in ("cost", "fuel", "minutes")}
+    latitude, longitude = found.circle.degrees(
+        track.stage / (len(corridor.along) - 1) * found.circle.length, corridor.left[track.lane].astype(float)
+    )
+    minutes = np.array([0, *track.seconds[1:-1] / 60, facts["minutes"]])
+    fuel, levels = (
+        np.array([0, *track.fuel[1:-1], facts["fuel"]]).round().astype(int),
+        [0, *found.levels[track.level[1:-1]], 0],
+    )
+    columns = track.stage, latitude.round(4), longitude.round(4), levels, minutes.round(1), fuel
+    text = csv_text([HEADER, *zip(*columns, round(float(corridor.performance.mass)) - fuel, strict=True)])
+    table = [
+        ["", "cost, kg", "fuel, kg", "minutes"],
+        *([name, *(f"{own[key]:,.0f}" for key in facts)] for name, own in figures.items()),
+    ]
+    passed = bool(figures["policy"]["success"])
+    verdict = f"{found.circle.length / 1000:,.0f} km for {facts['fuel']:,.0f} kg in {facts['minutes']:.0f} minutes."
+    verdict = verdict if passed else f"Failed: storms leave no safe leg from waypoint {track.stage[-1]}."
+    return Plan(
+        [text],
+        [table],
+        facts,
+        verdict,
+        passed,
+        found.warnings,
+        charts=charts(found, _weather(corridor, keys[0]), tracks),
+    )
+
+
+@stored_jit
+def _weather(corridor: Corridor, key: Array) -> Weather:
+    return draw(corridor, key)
