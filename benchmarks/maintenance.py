@@ -24,6 +24,7 @@ def scored(out, name, **settings):
     started = time.process_time()
     scores = alula.train("maintenance", seed=SEED, settings={"fleet": SEED} | settings, out=out / name).evaluation
     show(name, scores)
+    print(f"With an unlimited hangar: {scores.bounds['unlimited_hangar']:.4g}")
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{name}: {time.process_time() - started:.0f} s of CPU; {memory:.1f} GB so far", flush=True)
 
@@ -37,7 +38,7 @@ def small(out):
 
 
 def large(out):
-    scored(out, "400-aircraft", aircraft=400)
+    scored(out, "160-aircraft", aircraft=160)
 
 
 if __name__ == "__main__":

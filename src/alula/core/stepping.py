@@ -51,6 +51,8 @@ class Stepper:
     """An episode that ends restarts in the "next" step, whose action it ignores; in the "same" step; or "never"."""
 
     def __init__(self, task: Task, count: int, restarting: str) -> None:
+        # NumPy cannot index a task's tables by a traced number.
+        task = jax.tree.map(lambda leaf: jnp.asarray(leaf) if np.ndim(leaf) else leaf, task)
         # Rows that lie an odd number of cache lines apart do not push each other out of the cache.
         self._task, self._count, self._lanes = task, count, count if count < PADDED else (-(-count // LINE) | 1) * LINE
         self._reset = jax.jit(partial(_reset, task), donate_argnums=0)

@@ -78,6 +78,12 @@ def test_three_that_fall_due_together_take_the_last_three_days_of_one_slot(read)
     assert first_episode(fleet, EarliestDue(np.zeros(2, np.float32)), episode_keys(0, 1)[0])[0].grounded >= 3
 
 
+def test_an_overdue_aircraft_that_begins_a_c_check_leaves_the_a_slot_to_another(read):
+    fleet = fleet_for(read(FLEET.replace("645", "800").replace("7000", "7600")))
+    for rule in (LookAhead(np.ones(2, np.float32)), EarliestDue(np.ones(2, np.float32))):
+        assert np.argwhere(first_episode(fleet, rule, episode_keys(0, 1)[0])[1].began[0]).tolist() == [[0, 1], [1, 0]]
+
+
 def test_the_task_steps_as_it_is_judged(read):
     fleet, policy, keys = fleet_for(read(FLEET)), alula.load("builtin:maintenance").policy, episode_keys(0, LANES)
     stepped = play(Maintenance(fleet), policy, keys, DAYS)[0]

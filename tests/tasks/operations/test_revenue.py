@@ -154,7 +154,7 @@ def test_files_as_people_save_them_are_read_alike(read):
 
 
 def test_demand_may_be_given_by_days_before_departure_and_legs_by_airports(read):
-    rows = ["A,,H,Y,9,1,7,5", "A,,H,Y,9,2,60,5", "H,,B,Y,9,3,60,6", "A,H,B,Y,15,4,7,"]
+    rows = ["A,,H,Y,9,1,7,5", "a,,h,Y,9,2,60,5", "H,,B,Y,9,3,60,6", "A,H,B,Y,15,4,7,"]
     scenario = read("\n".join(["from,via,to,class,fare,demand,days before,seats", *rows]))
     assert scenario.days == (60, 7) and scenario.demand.array.tolist() == [[2, 3, 0], [1, 0, 4]]
     assert [leg.name for leg in scenario.legs] == ["A-H", "H-B"] and scenario.fares[2].legs == (0, 1)

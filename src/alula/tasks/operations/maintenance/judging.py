@@ -14,7 +14,7 @@ from alula.core.traces import stored_jit
 from alula.tasks.judged import Chart, Figures, Findings, Trial, chart
 from alula.tasks.operations.maintenance import milp
 from alula.tasks.operations.maintenance.audit import breaches
-from alula.tasks.operations.maintenance.fleet import KINDS, Fleet, MaintenanceSettings, Scenario
+from alula.tasks.operations.maintenance.fleet import KINDS, MOST_SLOTS, Fleet, MaintenanceSettings, Scenario, fleet_of
 from alula.tasks.operations.maintenance.flying import Day, State, advance
 from alula.tasks.operations.maintenance.rules import EarliestDue, Learned, LookAhead, Rule
 
@@ -45,10 +45,19 @@ def judge(fleet: Fleet, trial: Trial) -> Findings:
     log = first_episode(fleet, rules["policy"], trial.keys[0])[1]
     note = (
         "Cost is in A-checks, waste in flight hours left at a check, and grounding in days, each for one aircraft "
-        "and year. An episode succeeds if an audit of its log finds every limit kept."
+        "and year. An episode succeeds if an audit of its log finds every limit kept. The bound is an estimate: "
+        "the cost of the tuned look-ahead with a slot for every aircraft."
     )
     charts = hangar_charts(trial.settings.chosen(), fleet, log)
-    return Findings(figures, {}, charts, note, cautions(trial.settings, fleet))
+    return Findings(figures, {"unlimited_hangar": uncrowded_cost(trial)}, charts, note, cautions(trial.settings, fleet))
+
+
+def uncrowded_cost(trial: Trial) -> float:
+    """What uncertain use and the hangar's calendar cost by themselves."""
+    roomy = trial.settings.model_copy(update={"a_slots": MOST_SLOTS, "c_slots": MOST_SLOTS})
+    fleet = fleet_of(roomy.chosen(), roomy)
+    rule, batches = tuned(fleet, LookAhead, CAUTIONS), np.resize(trial.keys, (4, LANES, 2))
+    return float(np.mean([jax.device_get(flown(fleet, rule, keys)[0]).metrics(fleet)["cost"] for keys in batches]))
 
 
 def tuned(fleet: Fleet, kind: Any, grids: tuple[list[Any], ...]) -> Rule:
@@ -81,6 +90,9 @@ def cautions(settings: MaintenanceSettings, fleet: Fleet) -> list[str]:
             warnings.append(f"The hangar is taken to hold {slots} for {name}-checks; give yours with --set {key}=N.")
         if hangar.busy > 1:
             warnings.append(f"{name}-checks need {hangar.busy:.0%} of their slots' time, so aircraft will be grounded.")
+    if overdue := np.flatnonzero((fleet.since > fleet.limits).any((0, 1))).tolist():
+        first = settings.chosen().aircraft[overdue[0]].tail
+        warnings.append(f"{len(overdue)} aircraft, such as {first}, are already past a limit, and wait for a check.")
     return warnings
 
 

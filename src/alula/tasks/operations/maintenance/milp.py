@@ -8,7 +8,7 @@ from scipy.optimize import LinearConstraint, milp
 from scipy.special import ndtr
 
 from alula.core.traces import stored_jit
-from alula.tasks.operations.maintenance.fleet import KINDS, Fleet
+from alula.tasks.operations.maintenance.fleet import KINDS, NEVER, Fleet
 from alula.tasks.operations.maintenance.flying import Day, Forecast, State, advance
 
 MOST_AIRCRAFT, EPISODES = 20, 8
@@ -20,9 +20,11 @@ def fly(fleet: Fleet, key: np.ndarray) -> tuple[State, Day]:
     placed, state, again, days = jax.device_put(fleet), State.first(fleet), [0] * len(KINDS), []
     for day in range(fleet.days):
         wanted = np.zeros((len(KINDS), fleet.size), bool)
-        for kind, hangar in enumerate(fleet.hangars):
+        for kind, hangar in reversed(list(enumerate(fleet.hangars))):
             if day >= again[kind] and hangar.opens[day]:
-                waits = schedule(fleet, jax.device_get(state), jax.device_get(_forecast(placed, state)), kind)
+                now = jax.device_get(state)  # an aircraft whose C-check begins today needs no A-check
+                now = now._replace(back=np.where(wanted[1], NEVER, now.back))
+                waits = schedule(fleet, now, jax.device_get(_forecast(placed, state)), kind)
                 wanted[kind], again[kind] = waits == 0, day + waits.min() // 2
         state, record = _advance(placed, state, key, wanted)
         days.append(jax.device_get(record))

@@ -1,5 +1,6 @@
 """Which checks to begin today: by earliest due first, by looking ahead, and by the policy, which steers the latter."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import equinox as eqx
@@ -15,7 +16,7 @@ from alula.tasks.operations.maintenance.flying import Forecast, State
 
 FEATURES, WIDTH = 6, 6
 CAUTION, REACH = 1.0, 3.0  # standard deviations of a due day, at an action of 0; and what an action of 1 adds
-COMPARED = 200  # aircraft, up to which it is quicker to compare every pair than to sort
+COMPARED = 64  # aircraft, up to which it is quicker to compare every pair than to sort
 
 
 class Rule(Protocol):
@@ -29,12 +30,14 @@ class EarliestDue(NamedTuple):
     leads: Any  # [kind] days
 
     def wanted(self, fleet: Fleet, state: State) -> Array:
-        flags = []
-        for kind, due in enumerate(Forecast.of(fleet, state).due()):
+        dues = Forecast.of(fleet, state).due()
+
+        def choose(kind: int, here: Array) -> Array:
             wait, free = fleet.hangars[kind].starts[state.day + 1, 0] - state.day, state.free[kind] <= state.day
-            due = jnp.where(state.back <= state.day, due, NEVER)
-            flags.append((due < wait + self.leads[kind]) & (_ranks(due) < free.sum()))
-        return jnp.stack(flags)
+            due = jnp.where(here, dues[kind], NEVER)
+            return (due < wait + self.leads[kind]) & (_ranks(due) < free.sum())
+
+        return _in_turn(fleet, state, choose)
 
 
 class LookAhead(NamedTuple):
@@ -54,15 +57,17 @@ class Learned(NamedTuple):
 
 def as_late_as_possible(fleet: Fleet, state: State, action: Array) -> Array:
     """Queue the whole fleet by due day into the slots from tomorrow on. A slot is used today if its queue runs late."""
-    forecast, flags = Forecast.of(fleet, state), []
-    for kind, due in enumerate(forecast.due((CAUTION + REACH * action) * (forecast.spread + 0.2))):
-        free, here = state.free[kind], state.back <= state.day
-        ranks = _ranks(jnp.where(here, due, NEVER))
+    forecast = Forecast.of(fleet, state)
+    dues = forecast.due((CAUTION + REACH * action) * (forecast.spread + 0.2))
+
+    def choose(kind: int, here: Array) -> Array:
+        free, ranks = state.free[kind], _ranks(jnp.where(here, dues[kind], NEVER))
         turn, slot = jnp.divmod(ranks, len(free))
         start = fleet.hangars[kind].starts[jnp.maximum(free[slot], state.day + 1), turn]
-        late = here & (due < start - state.day) & (start < NEVER) & (free[slot] <= state.day)
-        flags.append(ranks < jnp.zeros(len(free), int).at[slot].max(late.astype(int)).sum())
-    return jnp.stack(flags)
+        late = here & (dues[kind] < start - state.day) & (start < NEVER) & (free[slot] <= state.day)
+        return ranks < jnp.zeros(len(free), int).at[slot].max(late.astype(int)).sum()
+
+    return _in_turn(fleet, state, choose)
 
 
 def seen(fleet: Fleet, state: State) -> Array:
@@ -93,6 +98,13 @@ class Cautions(eqx.Module):
 
 def untrained(rng: np.random.Generator) -> Policy:
     return Policy(Cautions([MLP((FEATURES, WIDTH, 1), rng, bounded=1) for _ in KINDS]))
+
+
+def _in_turn(fleet: Fleet, state: State, choose: Callable[[int, Array], Array]) -> Array:
+    """C-checks first, so that no A-check's slot goes to an aircraft that has no more need of it."""
+    here = state.back <= state.day
+    heavy = choose(1, here) & fleet.hangars[1].opens[state.day]
+    return jnp.stack([choose(0, here & ~heavy), heavy])
 
 
 def _ranks(values: Array) -> Array:

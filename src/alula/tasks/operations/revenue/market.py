@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import bdtrc
 
 from alula.core.errors import InputError
-from alula.tasks.operations.revenue.scenario import RevenueSettings, Scenario
+from alula.tasks.operations.revenue.scenario import MOST_CHANCES, RevenueSettings, Scenario
 
 BUSIEST = 0.5  # requests that a leg expects in a stage, at most; half that where a stage is one period
-MOST_CELLS, MOST_CHANCES, MOST_WORK = 40_000_000, 3_000_000, 2_000_000_000
+MOST_CELLS, MOST_WORK = 40_000_000, 2_000_000_000
 BUMP = 1.5  # times the dearest fare
 
 

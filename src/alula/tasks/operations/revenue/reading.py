@@ -74,6 +74,8 @@ def _routes(records: Records) -> list[tuple[str, ...]]:
         routes = [tuple(map("-".join, pairwise([a, *filter(None, JOINS.split(via)), b]))) for a, via, b in stops]
     else:
         routes = [("the leg",)] * len(records)
+    spellings: dict[str, str] = {}
+    routes = [tuple(spellings.setdefault(leg.casefold(), leg) for leg in route) for route in routes]
     for row, route in enumerate(routes):
         if len(set(route)) < len(route) or len(route) > limits.MOST_STOPS:
             raise records.error(row, "legs", f"an itinerary has up to {limits.MOST_STOPS} legs, each only once")

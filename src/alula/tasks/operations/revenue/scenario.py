@@ -10,6 +10,7 @@ from alula.core.blocks import Block
 from alula.core.settings import NonNegative, Positive, Settings
 
 MOST_LEGS, MOST_FARES, MOST_SEATS, MOST_PERIODS = 200, 3000, 1000, 30_000
+MOST_CHANCES = 3_000_000  # stages × fares
 MOST_STOPS, MOST_PRICES = 3, 26  # legs in an itinerary; fares in a family
 MOST_CANCELLED, MOST_ABSENT = 0.6, 0.5
 WINDOWS = 12  # into which demand is spread, if it is given for the whole horizon

@@ -9,8 +9,7 @@ import numpy as np
 
 from alula.core.blocks import Block
 from alula.core.errors import InputError
-from alula.tasks.operations.revenue.market import MOST_CHANCES
-from alula.tasks.operations.revenue.scenario import MOST_FARES, MOST_LEGS, MOST_PERIODS, MOST_SEATS
+from alula.tasks.operations.revenue.scenario import MOST_CHANCES, MOST_FARES, MOST_LEGS, MOST_PERIODS, MOST_SEATS
 
 HUB = 0
 GAPS = str.maketrans('[]";,', "     ")
