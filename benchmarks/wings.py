@@ -16,7 +16,7 @@ from alula.core.spatial import LEVEL, ZERO, Vec
 from alula.core.task import as_arrays
 from alula.physics.body import Body
 from alula.physics.fleet import fly_fleet, place
-from alula.physics.flight import Command, Flight
+from alula.physics.flight import Flight, WingCommand
 from alula.physics.servos import Joint
 from alula.physics.vehicle import Vehicle
 from alula.runs.resolving import resolve
@@ -92,7 +92,7 @@ def speed(_, count=4096, steps=200):
 
     sim, vehicle = PyFly(), as_arrays(Vehicle.of(alula.load_airframe("x8"), 0.01))
     flight = Flight(Body(ZERO, Vec(20.0, 0.0, 0.0), LEVEL, ZERO), (0.0,), surfaces=(Joint(0.0, 0.0),) * 2)
-    batch = jax.tree.map(lambda value: np.full(count, value, "f"), (flight, Command((0.4,), (), (0.05, 0.05))))
+    batch = jax.tree.map(lambda value: np.full(count, value, "f"), (flight, WingCommand((0.4,), (), (0.05, 0.05))))
     arguments = place((vehicle, *batch), count)
     ours, pyfly = rate(lambda: jax.block_until_ready(fly_fleet(*arguments, steps)), count * steps), rate(theirs, steps)
     show(f"Alula {ours:,.0f}", f"PyFly {pyfly:,.0f}", f"{ours / pyfly:,.0f}×")

@@ -11,7 +11,7 @@ from alula.airframes.files import parse_airframe
 from alula.airframes.trim import trim_of
 from alula.core.chance import Dice
 from alula.core.spatial import LEVEL, ZERO, Vec
-from alula.physics.flight import Command, Flight, fly
+from alula.physics.flight import Flight, WingCommand, fly
 from alula.physics.servos import Joint
 from alula.physics.vehicle import Vehicle
 from alula.physics.wind import Gusts, Swirl, Wander, Wind
@@ -33,7 +33,7 @@ def test_the_trim_flies_level(name):
     trim, vehicle = trim_of(airframe), Vehicle.of(airframe, 0.01)
     lift = airframe.mass * 9.81 / (vehicle.wing.size * trim.cruise**2)
     alpha, surfaces = polyval(lift, trim.alpha), trim.mix[:, 1] * polyval(lift, trim.elevator)
-    command = Command(tuple(trim.throttle * trim.pushing), tuple(trim.joints), tuple(surfaces))
+    command = WingCommand(tuple(trim.throttle * trim.pushing), tuple(trim.joints), tuple(surfaces))
     before = flying(Start(0.0, alpha, ZERO, Vec(np.cos(alpha), 0.0, np.sin(alpha)) * trim.cruise, 0, None), command)
     after = step(vehicle, before, command).body
     assert np.abs([*(after.velocity - before.body.velocity)]).max() < 0.15 * 0.01
@@ -48,11 +48,11 @@ def test_the_x8_flies_as_in_pyfly(speed, alpha, slack):
 
     start = Start(0.5, 0.2, Vec(0.3, -0.2, 0.4), Vec(speed * np.cos(alpha), 1.5, speed * np.sin(alpha)), 0.2, None)
     theirs, vehicle = Attempt(_state(start), (0, 0, 0), "none", 0), Vehicle.of(load_airframe("x8"), 0.01)
-    ours = flying(start, Command((0.2,), (), (0.0, 0.0)))
+    ours = flying(start, WingCommand((0.2,), (), (0.0, 0.0)))
     for time in np.arange(150) * 0.01:
         throttle, left, right = 0.5 + 0.5 * np.sin(3 * time), 0.15 * np.sin(7 * time), -0.2 * np.sin(4 * time)
         theirs.step(throttle, left, right)
-        ours = step(vehicle, ours, Command((throttle,), (), (left, right)))
+        ours = step(vehicle, ours, WingCommand((throttle,), (), (left, right)))
     sensed = [*roll_and_pitch(ours.body.attitude), ours.body.velocity.norm(), *textbook(ours.body.rates)]
     assert (np.abs(np.subtract(sensed, theirs.sensed())) / slack < [0.02, 0.02, 0.1, 0.03, 0.03, 0.03]).all()
 

@@ -8,18 +8,12 @@ import jax
 import numpy as np
 
 from alula.airframes.schema import Airframe
-from alula.physics.flight import Command
 from alula.pilots.guidance import Guidance, Leaning, Turning
 from alula.pilots.pilot import Interface
 from alula.sensors.camera import Camera
 from alula.sensors.lidar import Lidar
 
 ORDERS = {
-    Command: {
-        "throttle": "0 to 1, in the airframe's order of rotors",
-        "joints": "rad, targets, in the order of the rotors that tilt",
-        "surfaces": "rad, targets, in the airframe's order of surfaces",
-    },
     Turning: {
         "thrust": "m/s^2 along the body's z axis: the rotors' thrust over the airframe's mass",
         "rates": "rad/s, body frame, for the rate loop",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -20,12 +20,17 @@ from alula.physics.vehicle import Vehicle
 class Command(NamedTuple):
     throttle: tuple[Scalar, ...]  # from 0 to 1, in the airframe's order
     joints: tuple[Scalar, ...] = ()  # target angles
-    surfaces: tuple[Scalar, ...] = ()  # likewise
 
     @staticmethod
     def unstacked(channels: Array, rotors: int) -> Command:
         values = jnp.unstack(channels)
         return Command(values[:rotors], values[rotors:])
+
+
+class WingCommand(NamedTuple):
+    throttle: Annotated[tuple[Scalar, ...], "0 to 1, in the airframe's order of rotors"]
+    joints: Annotated[tuple[Scalar, ...], "rad, targets, in the order of the rotors that tilt"]
+    surfaces: Annotated[tuple[Scalar, ...], "rad, targets, in the airframe's order of surfaces"]
 
 
 class Flight(NamedTuple):
@@ -57,7 +62,7 @@ class Surroundings(NamedTuple):
 CALM = Surroundings()
 
 
-def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings = CALM) -> Flight:
+def fly(vehicle: Vehicle, flight: Flight, command: Command | WingCommand, around: Surroundings = CALM) -> Flight:
     """The flight one step later, under a command that has reached the actuators."""
     dt, body, ground = vehicle.dt, flight.body, around.ground
     spools, thrusts = _spin(vehicle, flight, command)
@@ -77,6 +82,7 @@ def fly(vehicle: Vehicle, flight: Flight, command: Command, around: Surroundings
 
     surfaces: tuple[Joint, ...] = ()
     if vehicle.wing:
+        assert isinstance(command, WingCommand)
         servo = vehicle.wing.servo
         surfaces = tuple(servo.turn(*pair, dt) for pair in zip(flight.surfaces, command.surfaces, strict=True))
         airspeed = around.airspeed(body)
@@ -110,7 +116,7 @@ def _midway(before: tuple[Joint, ...], after: tuple[Joint, ...]) -> list[Scalar]
     return [(first.angle + second.angle) / 2 for first, second in zip(before, after, strict=True)]
 
 
-def _spin(vehicle: Vehicle, flight: Flight, command: Command) -> tuple[tuple[Scalar, ...], list[Scalar]]:
+def _spin(vehicle: Vehicle, flight: Flight, command: Command | WingCommand) -> tuple[tuple[Scalar, ...], list[Scalar]]:
     """Each rotor's spool after the step, and its thrust during it."""
     excess = flight.excess_voltage(vehicle)
     spools, thrusts = [], []
@@ -135,7 +141,7 @@ def _flywheels(vehicle: Vehicle, flight: Flight, spools: tuple[Scalar, ...], dir
     return total(torques)
 
 
-def _tilt(vehicle: Vehicle, flight: Flight, command: Command) -> tuple[tuple[Joint, ...], list[Vec]]:
+def _tilt(vehicle: Vehicle, flight: Flight, command: Command | WingCommand) -> tuple[tuple[Joint, ...], list[Vec]]:
     """Each joint after the step, and each rotor's direction halfway through it."""
     pairs = zip(flight.joints, command.joints, strict=True)
     joints = tuple(vehicle.servo.turn(*pair, vehicle.dt) for pair in pairs) if vehicle.servo else ()

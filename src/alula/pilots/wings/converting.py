@@ -18,7 +18,7 @@ from alula.core.spatial import UP, ZERO, Quat, Scalar, Vec, at_least, at_most, c
 from alula.core.trig import arctan2, sincos
 from alula.networks.gru import GRU
 from alula.networks.mlp import MLP
-from alula.physics.flight import Command
+from alula.physics.flight import WingCommand
 from alula.pilots.wings.lifting import Lifters
 from alula.pilots.wings.plane import Numbers, Plane, Winged, roll_and_pitch, textbook
 from alula.sensors.estimate import Estimate
@@ -171,10 +171,10 @@ class Converting(Winged[Passage]):
         wanted = Vec(-arctan2(side, GRAVITY), pitch, 0.0)
         return Plan(memory, winged, push, lift, wanted, angles, textbook(estimate.rates), estimate.joints)
 
-    def act(self, plan: Plan, action: Array) -> tuple[Memory, Command]:
+    def act(self, plan: Plan, action: Array) -> tuple[Memory, WingCommand]:
         return self._send(plan, ZERO)
 
-    def _send(self, plan: Plan, nudge: Vec) -> tuple[Memory, Command]:
+    def _send(self, plan: Plan, nudge: Vec) -> tuple[Memory, WingCommand]:
         """`nudge` is added to the attitude's errors, in radians."""
         plane, gains, memory, rates = self.plane, self.gains, plan.memory, plan.rates
         wanted = Vec(clip(plan.wanted.x, -MOST_BANK, MOST_BANK), clip(plan.wanted.y, -MOST_PITCH, MOST_PITCH), 0.0)
@@ -201,11 +201,11 @@ class Converting(Winged[Passage]):
             (turn * effort + trim) * felt for turn, effort, trim in zip(turns, plane.effort, trims, strict=False)
         )
         surfaces = plane.surfaces(plane.limited(controls))
-        return memory._replace(pitch_integral=integral), Command(throttle, joints, surfaces)
+        return memory._replace(pitch_integral=integral), WingCommand(throttle, joints, surfaces)
 
-    def coast(self, memory: Memory) -> tuple[Memory, Command]:
+    def coast(self, memory: Memory) -> tuple[Memory, WingCommand]:
         """On the wing it goes on in trim, and otherwise it hovers."""
-        hover = Command(*self.lifters.hovering(), (0.0,) * len(self.plane.mix))
+        hover = WingCommand(*self.lifters.hovering(), (0.0,) * len(self.plane.mix))
         return memory._replace(engaged=0.0), select(memory.airspeed > self.plane.slowest, self.plane.trimmed(), hover)
 
 
@@ -259,7 +259,7 @@ class Converter(Converting):
         network = GRU(self.observation_size(), self.width, self.memory, 6, rng, bounded=6).eased()
         return Policy(network, np.zeros(len(self.gains), np.float32))
 
-    def act(self, plan: Plan, action: Array) -> tuple[Memory, Command]:
+    def act(self, plan: Plan, action: Array) -> tuple[Memory, WingCommand]:
         push, lift, roll, pitch, nudge, yaw = jnp.unstack(action)
         plan = plan._replace(
             push=plan.push + 3 * push,

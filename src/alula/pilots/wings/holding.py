@@ -19,7 +19,7 @@ from alula.core.settings import Settings
 from alula.core.spatial import ZERO, Scalar, Vec, at_least, clip, polynomial
 from alula.core.trig import sincos
 from alula.networks.mlp import MLP
-from alula.physics.flight import Command
+from alula.physics.flight import WingCommand
 from alula.pilots.pilot import Pilot
 from alula.pilots.wings.plane import Numbers, Plane, Winged, roll_and_pitch, textbook, wrapped
 from alula.sensors.estimate import Estimate
@@ -132,14 +132,14 @@ class Holding(Winged[Hold]):
             gains.speed * errors.z + gains.speed_integral * integrals.z + gains.trim * level,
         )
 
-    def act(self, plan: Plan, action: Array) -> tuple[Memory, Command]:
+    def act(self, plan: Plan, action: Array) -> tuple[Memory, WingCommand]:
         return self._send(plan.memory, plan.controls, plan.throttle)
 
-    def _send(self, memory: Memory, controls: Iterable[Scalar], throttle: Scalar) -> tuple[Memory, Command]:
+    def _send(self, memory: Memory, controls: Iterable[Scalar], throttle: Scalar) -> tuple[Memory, WingCommand]:
         controls, throttle = self.plane.limited(controls), clip(throttle, 0.0, 1.0)
         return memory._replace(sent=Vec(controls[0], controls[1], throttle)), self.plane.cruising(throttle, controls)
 
-    def coast(self, memory: Memory) -> tuple[Memory, Command]:
+    def coast(self, memory: Memory) -> tuple[Memory, WingCommand]:
         return memory, self.plane.trimmed()
 
     def classical(self, gains: Gains) -> Pilot:
@@ -197,7 +197,7 @@ class Stabilizer(Holding):
         sizes = self.observation_size(), self.width, self.width, self.action_size
         return Policy(MLP(sizes, rng, bounded=self.action_size), np.zeros(len(self.gains), np.float32))
 
-    def act(self, plan: Plan, action: Array) -> tuple[Memory, Command]:
+    def act(self, plan: Plan, action: Array) -> tuple[Memory, WingCommand]:
         push, *turns = jnp.unstack(action)
         controls = [
             clip(control, low, high) + turn * (high - low)

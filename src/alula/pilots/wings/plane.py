@@ -15,7 +15,7 @@ from alula.airframes.schema import GRAVITY, Airframe
 from alula.airframes.trim import trim_of
 from alula.core.spatial import Quat, Scalar, Vec, at_least, clip, polynomial, total
 from alula.core.trig import arctan2
-from alula.physics.flight import Command
+from alula.physics.flight import WingCommand
 from alula.pilots.guidance import Guidance
 from alula.pilots.pilot import Brief
 
@@ -77,14 +77,14 @@ class Plane(NamedTuple):
     def surfaces(self, controls: Sequence[Scalar]) -> Numbers:
         return tuple(clip(total(map(mul, row, controls)), *self.travel) for row in self.mix)
 
-    def cruising(self, throttle: Scalar, controls: Sequence[Scalar]) -> Command:
-        return Command(tuple(throttle * pushes for pushes in self.pushing), self.joints, self.surfaces(controls))
+    def cruising(self, throttle: Scalar, controls: Sequence[Scalar]) -> WingCommand:
+        return WingCommand(tuple(throttle * pushes for pushes in self.pushing), self.joints, self.surfaces(controls))
 
-    def trimmed(self) -> Command:
+    def trimmed(self) -> WingCommand:
         return self.cruising(self.throttle, (0.0, polynomial(self.elevator, self.lift(self.cruise)), 0.0))
 
 
-class Winged(Guidance[Brief, Command]):
+class Winged(Guidance[Brief, WingCommand]):
     """It commands throttles, joints and surfaces. The policy's tuning scales its gains."""
 
     plane: Plane

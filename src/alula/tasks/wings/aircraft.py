@@ -21,7 +21,7 @@ from alula.core.spatial import Scalar, Vec, at_least
 from alula.core.task import World, as_arrays
 from alula.physics import latency
 from alula.physics.body import Body
-from alula.physics.flight import Command, Flight, Surroundings, fly
+from alula.physics.flight import Flight, Surroundings, WingCommand, fly
 from alula.physics.servos import Joint
 from alula.physics.variation import Change, Randomization, vary
 from alula.physics.vehicle import Vehicle
@@ -59,8 +59,8 @@ class Build(NamedTuple):
 
 class Motion(NamedTuple):
     flight: Flight
-    order: Command  # the last
-    sent: latency.Line
+    order: WingCommand  # the last
+    sent: tuple[WingCommand, ...]  # on their way, the newest first
     gusts: Gusts
     swirl: Swirl
     wind: Vec
@@ -104,7 +104,7 @@ class Aircraft(eqx.Module):
     def draw(self, dice: Dice) -> Vehicle:
         return vary(self.vehicle, Change(), self.spread, dice)
 
-    def start(self, build: Build, body: Body, order: Command, dice: Dice, adrift: bool) -> Motion:
+    def start(self, build: Build, body: Body, order: WingCommand, dice: Dice, adrift: bool) -> Motion:
         """With the actuators at `order`. The velocity of a body that is `adrift` is through the air."""
         gusts, arrived = Gusts.draw(dice), _faulty(build, order)
         wind = self._wind(build.weather, 0.0).velocity(gusts)
@@ -122,7 +122,7 @@ class Aircraft(eqx.Module):
         ahead = at_least(motion.airspeed.x / speed, 0.0)
         return speed * ahead * (3 - ahead * ahead) / 2 + noise * self.pitot_noise
 
-    def fly(self, build: Build, motion: Motion, order: Command, noise: Array) -> Motion:
+    def fly(self, build: Build, motion: Motion, order: WingCommand, noise: Array) -> Motion:
         """One of the pilot's steps later."""
         (vehicle, weather, _), (*draws, rolling, along, across, up) = build, jnp.unstack(noise[: self.noise_size])
         assert vehicle.wing is not None
@@ -181,7 +181,7 @@ class WingedSortie(Sortie[Course, Progress]):
         return super().shot(world, noise)._replace(gauges=gauges)
 
 
-def roughness(before: Command, after: Command, floor: Scalar = 1e-9) -> Scalar:
+def roughness(before: WingCommand, after: WingCommand, floor: Scalar = 1e-9) -> Scalar:
     """How far the throttles and the surfaces move in a step, each kind by its mean. Below `floor`, it is rounded."""
     kinds = ((before.throttle, after.throttle, 1), (before.surfaces, after.surfaces, 2))
     return sum(
@@ -191,7 +191,7 @@ def roughness(before: Command, after: Command, floor: Scalar = 1e-9) -> Scalar:
     )
 
 
-def _faulty(build: Build, command: Command) -> Command:
+def _faulty(build: Build, command: WingCommand) -> WingCommand:
     if not build.faults:
         return command
     pairs = zip(command.surfaces, build.faults, strict=True)
