@@ -89,10 +89,5 @@ def generated(out):
     scored(out, "leg", spokes=0, seats=150)
 
 
-def growth(out):
-    for spokes in (2, 20):
-        scored(out, f"{spokes}-spokes", spokes=spokes)
-
-
 if __name__ == "__main__":
-    run_parts((published, large, generated, growth), "runs/revenue")
+    run_parts((published, large, generated), "runs/revenue")
