@@ -57,8 +57,8 @@ def files(_):
 
 
 def speed(_):
-    """Simulated aircraft-seconds a second, with conflicts sought and MVP resolving them."""
-    for count, worlds in ((30, 64), (1000, 2)):
+    """Aircraft stepped in a second of CPU time. In each step conflicts are sought, and MVP resolves them."""
+    for count, worlds in ((30, 256), (1000, 8)):
         recipe = resolve("separation", settings={"aircraft": count, "layout": "free"})
         task, keys, steps = recipe.build_task(), episode_keys(SEED, worlds), 20
         flown = jax.jit(lambda task, policy, keys: _window(task, policy, keys, steps))  # noqa: B023
@@ -67,7 +67,7 @@ def speed(_):
         sky = Sky(Plane(0, 0), task, MvpSettings(), first, ["B744"] * count)
         sky.admit(np.ones(count, bool))
         theirs = _seconds(lambda: [sky.bluesky.sim.step() for _ in range(steps * TICKS)])  # noqa: B023
-        rates = worlds * count * steps * task.scale.dt / min(ours), count * steps * task.scale.dt / theirs
+        rates = worlds * count * steps / min(ours), count * steps * TICKS / theirs
         print(f"{count} aircraft: ours {rates[0]:,.0f}, BlueSky {rates[1]:,.0f}: {rates[0] / rates[1]:.0f} times")
 
 

@@ -31,10 +31,11 @@ class Mvp(eqx.Module):
         miss = miss + Vec(0.0, 1e-3, 0.0)  # so that two that meet exactly head-on both turn right
         gap, distance = level_range(miss), level_range(others.offset)
         # Passing the edge at a tangent takes more than reaching it at the closest point.
-        slant = jnp.arcsin(at_most(self.margin / distance, 1.0)) - jnp.arcsin(at_most(gap / distance, 1.0))
-        edge = self.margin / jnp.where(distance > self.margin, jnp.cos(slant), 1.0)
+        outer, inner = at_most(self.margin / distance, 1.0), at_most(gap / distance, 1.0)
+        slant = jnp.sqrt((1 - outer**2) * (1 - inner**2)) + outer * inner
+        edge = self.margin / jnp.where(distance > self.margin, slant, 1.0)
         push = miss * (now * (edge - gap) / (gap * at_least(time, 0.25)))
         forward, left = own.speed - jnp.sum(push.x), -jnp.sum(push.y)
         turn = clip((own.off_course + arctan2(left, forward)) / WIDEST, -1.0, 1.0)
-        slowing = self.slows * clip((1 - jnp.hypot(forward, left) / own.planned_speed) / SLOWEST, 0.0, 1.0)
+        slowing = self.slows * clip((1 - jnp.sqrt(forward**2 + left**2) / own.planned_speed) / SLOWEST, 0.0, 1.0)
         return (now | conflicts(own.planned_velocity)[0]).any() * jnp.stack([turn, slowing, 0.0])
