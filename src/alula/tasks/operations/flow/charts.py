@@ -42,11 +42,20 @@ def charts(timetable: Timetable, episodes: Trials, audits: Mapping[str, Audit], 
         {"name": name, "x": np.arange(PERIODS) / HOUR, "y": _holding(episodes, audit, episode), "mode": "lines"}
         for name, audit in audits.items()
     ]
+    for trace in holding[2:][-1:]:  # without ground delays there is so much that it hides the rest
+        trace["visible"] = "legendonly"
     bars = [{"type": "bar", "name": name, "x": names, "y": audit.carriers} for name, audit in audits.items()]
     return [
         *drawn,
-        chart("Airborne holding on that day", "hour", "minutes so far", holding, xaxis={"range": hours[[0, -1]]}),
-        chart("Delay by carrier, over all days", "", "minutes a flight", bars, xaxis={"type": "category"}),
+        chart(
+            "Airborne holding on that day",
+            "hour",
+            "minutes so far",
+            holding,
+            xaxis={"range": hours[[0, -1]]},
+            height=300,
+        ),
+        chart("Delay by carrier, over all days", "", "minutes a flight", bars, xaxis={"type": "category"}, height=340),
     ]
 
 

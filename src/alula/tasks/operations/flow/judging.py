@@ -22,7 +22,8 @@ TUNING_DAYS = 64
 NOTE = (
     "Delays are minutes in a day, and cost is ground delay plus {:g} times airborne holding. Fairness is Jain's index "
     "of the carriers' mean delays, and carrier_gap their range. gap_closed is the share of the way from "
-    "ration-by-schedule to hindsight. The rationings were tuned on other weather."
+    "ration-by-schedule to hindsight, and regret the cost above hindsight's on the same days. The rationings were "
+    "tuned on other weather."
 )
 
 

@@ -19,7 +19,7 @@ from alula.tasks.operations.route.settings import RouteSettings
 from alula.tasks.operations.route.weather import Storms, Weather, draw
 from alula.tasks.plans import Plan
 
-MARGINS = (-0.2, -0.1, 0.0, 0.1, 0.2, 0.35)  # from which the planner's is chosen
+MARGINS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.75)  # from which the planner's is chosen
 TUNING_FLIGHTS = 256
 SAMPLES = 64  # of each leg, in the check against the storms
 HEADER = ("waypoint", "latitude", "longitude", "flight_level", "minutes", "fuel_kg", "mass_kg")
