@@ -96,6 +96,11 @@ def test_with_sure_forecasts_every_rationing_is_as_good_as_hindsight(policy):
     assert (np.diff(landings) >= 0).all()  # in the order of the schedule
 
 
+def test_quiet_sectors_never_strand_a_flight(tmp_path):
+    _, climate, days, _ = season(tmp_path, CLEAN.replace("00:00,180", "23:50,170"))
+    assert figures(ByDistance(Caution()), climate, trials(climate, days, KEYS[:4]))["success"].all()
+
+
 def test_hindsight_matches_a_search_of_all_delays(tmp_path):
     rows = "".join(f",A,{n},X,BOS,10:00,11:00,60,{'Z@15' * (n < 2)}\n" for n in range(3)).replace(
         "\n,", "\n2024-01-01,"

@@ -141,7 +141,7 @@ def test_a_plan_goes_round_a_known_storm_on_the_windier_side(tmp_path):
     planned = alula.load("builtin:route").plan(tmp_path / "wind.csv", tmp_path / "plan.csv", settings)
     rows = np.array(list(csv.reader(planned.paths[0].read_text().splitlines()))[1:], float)
     assert rows[[0, -1], 1:3] == pytest.approx(np.array([[0, 0], [0, 7.2]])) and 111 * rows[4, 1] > 60
-    assert (np.diff(rows[:, 4]) > 0).all() and rows[-1, 5] == round(planned.plan.facts["fuel"])
+    assert (np.diff(rows[:, 4:6], axis=0) > 0).all() and rows[-1, 5] == round(planned.plan.facts["fuel"])
 
 
 @pytest.mark.slow

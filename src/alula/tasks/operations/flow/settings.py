@@ -39,6 +39,8 @@ class Limit(Settings):
 
 class Sector(Limit):
     name: str
+    capacity: int | None = Field(None, ge=4, le=10_000)
+    """Flights an hour in good weather. With no slot in some periods, a route's slots might never line up."""
 
 
 class FlowSettings(Limit):

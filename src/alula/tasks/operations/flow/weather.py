@@ -67,7 +67,7 @@ def climate_of(settings: FlowSettings, timetable: Timetable) -> Climate:
     limits, rows = [settings, *(given.get(name, Limit()) for name in timetable.resources[1:])], []
     daily = np.bincount(timetable.resource * len(timetable.dates) + timetable.day[timetable.flight])
     for index, (limit, peak) in enumerate(zip(limits, peaks(timetable), strict=True)):
-        normal = limit.capacity or max(np.ceil(HEADROOM * peak), limit.reduced or 1)
+        normal = limit.capacity or max(np.ceil(HEADROOM * peak), limit.reduced or 1, HOUR if index else 1)
         reduced = min(max(int(peak / settings.overload + 1e-6), 1), normal) if limit.reduced is None else limit.reduced
         most = daily[index * len(timetable.dates) :][: len(timetable.dates)].max(initial=0)
         if most > 24 * normal:

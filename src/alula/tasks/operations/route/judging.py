@@ -22,7 +22,8 @@ from alula.tasks.plans import Plan
 MARGINS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.75)  # from which the planner's is chosen
 TUNING_FLIGHTS = 256
 SAMPLES = 64  # of each leg, in the check against the storms
-HEADER = ("waypoint", "latitude", "longitude", "flight_level", "minutes", "fuel_kg", "mass_kg")
+TERMINAL = 250e3  # m, over which a plan spreads what the climb and the descent add
+HEADER = ("waypoint", "latitude", "longitude", "cruise_level", "minutes", "fuel_kg", "mass_kg")
 NOTE = (
     "cost is kg of fuel, with each minute as {:g} kg. The planner widens storms by {:.0%} of their doubt, which was "
     "tuned on other weather. The great circle leaves its line only for storms. hindsight is the planner told the truth."
@@ -128,14 +129,18 @@ def plan(policy: Policy, settings: RouteSettings) -> Plan:
     }
     tracks = {name: Flight(*(rows[0] for rows in each[0])) for name, each in flights.items()}
     track, facts = tracks["policy"], {key: figures["policy"][key] for key in ("cost", "fuel", "minutes")}
-    latitude, longitude = found.circle.degrees(
-        track.stage / (len(corridor.along) - 1) * found.circle.length, corridor.left[track.lane].astype(float)
-    )
-    minutes = np.array([0, *track.seconds[1:-1] / 60, facts["minutes"]])
+    gone = track.stage / (len(corridor.along) - 1) * found.circle.length
+    climbed, descended = np.minimum(gone / TERMINAL, 1), np.maximum(1 - (found.circle.length - gone) / TERMINAL, 0)
+
+    def spread(spent: np.ndarray, total: float) -> np.ndarray:
+        return spent - (1 - climbed) * spent[0] + descended * (total - spent[-1])
+
+    minutes = spread(track.seconds / 60, facts["minutes"])
     fuel, levels = (
-        np.array([0, *track.fuel[1:-1], facts["fuel"]]).round().astype(int),
+        spread(track.fuel, facts["fuel"]).round().astype(int),
         [0, *found.levels[track.level[1:-1]], 0],
     )
+    latitude, longitude = found.circle.degrees(gone, corridor.left[track.lane].astype(float))
     columns = track.stage, latitude.round(4), longitude.round(4), levels, minutes.round(1), fuel
     text = csv_text([HEADER, *zip(*columns, round(float(corridor.performance.mass)) - fuel, strict=True)])
     table = [
