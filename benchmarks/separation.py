@@ -48,7 +48,7 @@ def own(_):
 
 
 def bluesky(_):
-    show("Generated", alula.load("builtin:separation").evaluate(260, SEED, sim="bluesky"))
+    show("Generated", alula.load("builtin:separation").evaluate(320, SEED, sim="bluesky"))
 
 
 def files(_):
@@ -66,7 +66,7 @@ def speed(_):
         first = jax.jit(jax.vmap(task.reset))(keys[:1])
         sky = Sky(Plane(0, 0), task, MvpSettings(), first, ["B744"] * count)
         sky.admit(np.ones(count, bool))
-        theirs = _seconds(lambda: [sky.bluesky.sim.step() for _ in range(steps * TICKS)])  # noqa: B023
+        theirs = _seconds(lambda: [sky.step() for _ in range(steps * TICKS)])  # noqa: B023
         rates = worlds * count * steps / min(ours), count * steps * TICKS / theirs
         print(f"{count} aircraft: ours {rates[0]:,.0f}, BlueSky {rates[1]:,.0f}: {rates[0] / rates[1]:.0f} times")
 
@@ -93,7 +93,7 @@ def tune(_):
 def tune_bluesky(_):
     recipe = resolve("separation")
     task = recipe.build_task()
-    for mvp in starmap(MvpSettings, product(("BOTH", "HDG"), (1.05, 1.25, 1.5), (4.0, 7.5))):
+    for mvp in starmap(MvpSettings, product(("BOTH", "HDG"), (1.05, 1.25, 1.5), (2.5, 4.0, 7.5))):
         parts = [
             fly_in_bluesky(task, task.baselines()["no action"], key[None], recipe.task.settings, mvp)[0]
             for key in episode_keys(TUNING, 3)

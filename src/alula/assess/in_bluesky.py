@@ -4,6 +4,7 @@ import io
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import jax
@@ -31,8 +32,8 @@ TYPES = {"airliner": "B744", "air-taxi": "EC35"}
 
 class MvpSettings(NamedTuple):
     method: str = "BOTH"  # heading and speed, or "HDG"
-    margin: float = 1.25
-    lookahead: float = 4.0  # in the time that a radius takes: 160 s for airliners
+    margin: float = 1.5
+    lookahead: float = 2.5  # in the time that a radius takes: 100 s for airliners
 
 
 def judge_in_bluesky(task: Separation, trial: Trial) -> Findings:
@@ -120,10 +121,29 @@ class Sky:
         traffic.ap.trk = self.plane.track(traffic.lat, traffic.lon, heading)
         traffic.selspd, traffic.selalt = self.bluesky.tools.aero.vtas2cas(speed, traffic.alt), height.astype(float)
 
+    def step(self) -> None:
+        """BlueSky's MVP caps a true airspeed at calibrated limits, which at height multiplies its delay by ten.
+
+        Here it is told the true ones.
+        """
+        kind = self.bluesky.traffic.asas.mvp.MVP
+        resolve = kind.resolve
+
+        def mended(mvp: Any, conflicts: Any, traffic: Any, intruders: Any) -> Any:
+            limits = dict(zip(("vmin", "vmax", "vsmin", "vsmax"), traffic.perf.currentlimits(), strict=True))
+            own = SimpleNamespace(**vars(traffic) | {"perf": SimpleNamespace(**limits)})
+            return resolve(mvp, conflicts, own, intruders)
+
+        kind.resolve = mended
+        try:
+            self.bluesky.sim.step()
+        finally:
+            kind.resolve = resolve
+
     def run(self) -> list[Aircraft]:
         traffic, ticks = self.traffic, []
         for _ in range(TICKS):
-            self.bluesky.sim.step()
+            self.step()
             where, rows = self.plane.place(traffic.lat, traffic.lon), np.zeros((6, len(self.types)))
             heading = self.plane.heading(traffic.lat, traffic.lon, traffic.trk)
             rows[:, self.present] = where.real, where.imag, traffic.alt, heading, traffic.gs, traffic.vs

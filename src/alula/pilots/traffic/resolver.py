@@ -9,7 +9,7 @@ from jax import Array
 from alula.core.spatial import Scalar, Vec, at_least
 from alula.networks.attention import Attention
 from alula.physics.traffic import closest, level_range
-from alula.pilots.traffic.guard import guarded
+from alula.pilots.traffic.guard import guarded_rise, guarded_turn
 from alula.pilots.traffic.picture import LOOKAHEAD, NEIGHBOURS, Picture
 
 OWN, PAIR = 7, 24  # features
@@ -44,9 +44,8 @@ class Resolver(eqx.Module):
         blocks = others.present * _approach(offset, planned)[1] / 2 * jax.nn.sigmoid(8 * (2 - distance))
         locked = blocks * jnp.exp(-8 * (now.x**2 + now.y**2)) * jax.nn.sigmoid(6 * behind)
         turn, slowing, rise = self.attention(jnp.concatenate([jnp.array(mine), jnp.stack(pairs, -1).ravel()]))
-        return others.present[0] * jnp.stack(
-            [guarded(picture, turn / 8), jax.nn.sigmoid(slowing - 3 + 7 * locked.max()), jnp.tanh(rise / 2)]
-        )
+        turn, rise = guarded_turn(picture, turn / 8), guarded_rise(picture, jnp.tanh(rise / 2))
+        return others.present[0] * jnp.stack([turn, jax.nn.sigmoid(slowing - 3 + 7 * locked.max()), rise])
 
 
 def _squash(x: Scalar) -> Array:
