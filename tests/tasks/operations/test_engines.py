@@ -95,6 +95,22 @@ def test_a_plan_changes_the_worn_engine_and_keeps_its_name_as_text(run, tmp_path
         run.plan(path, tmp_path / "other.csv")
 
 
+@pytest.mark.parametrize(
+    ("kept", "message"), [(slice(80, 90), "'E001' begin at cycle 81"), (slice(0, 90, 5), "'E001' .* every 5 cycles")]
+)
+def test_a_plan_refuses_a_history_that_would_hide_wear(run, tmp_path, kept, message):
+    engine = ENGINES[0]._make(["E001", *(part[kept] for part in ENGINES[0][1:])])
+    (path := tmp_path / "serving.csv").write_text(text_of([engine]))
+    with pytest.raises(InputError, match=message):
+        run.plan(path, tmp_path / "plan.csv")
+
+
+@pytest.mark.parametrize("name", ["RUL (cycles)", "rul_clipped", "Cycles remaining", "cycles_left", "failure cycle"])
+def test_a_column_that_gives_the_answer_is_no_sensor(read, name):
+    header, *rows = SMALL.splitlines()
+    assert read("\n".join([f"{header},{name}", *(f"{row},3" for row in rows)])) == read(SMALL)
+
+
 def test_files_as_people_save_them_are_read_alike(read):
     header, *rows = SMALL.splitlines()
     saved = "Test cell\n\n" + "\r\n\r\n".join(["Unit Number,Cycles,Sensor_1,Sensor_2", *rows[::-1]])
@@ -103,8 +119,9 @@ def test_files_as_people_save_them_are_read_alike(read):
         assert read(text) == read(SMALL)
 
 
-def test_engines_in_service_are_not_learned_from(read):
-    scenario = read("unit,cycle,s1,failed\n1,1,3,0\n1,2,4,1\n2,1,3,0\n")
+@pytest.mark.parametrize("name", ["failed", "Failure", "event"])
+def test_engines_in_service_are_not_learned_from(read, name):
+    scenario = read(f"unit,cycle,s1,{name}\n1,1,3,0\n1,2,4,1\n2,1,3,0\n")
     assert [[each.name for each in histories(scenario, failed)] for failed in (True, False)] == [["1"], ["2"]]
 
 
@@ -115,10 +132,12 @@ def test_engines_in_service_are_not_learned_from(read):
         (SMALL.replace("10.5", ""), "row 2, column 's1'"),
         (SMALL.replace("2,2,", "2,1,"), "row 5.*also in row 4"),
         (SMALL.replace("cycle", "when"), "no column for the cycle"),
+        (SMALL.replace("unit,cycle", "motor,flight"), "name them 'engine' and 'cycle'"),
+        (SMALL.replace("s2", "Censored"), "in place of 'Censored', give a column 'failed'"),
         ("1 1 5 6\n1 2 5\n", "row 2 has 3 values"),
         ("1 1 5\n" * 250_001, "more than 250,000 rows"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_bad_file_is_refused_with_its_row_and_the_cause(read, text, message):
     with pytest.raises(InputError, match=message):

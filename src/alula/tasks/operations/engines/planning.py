@@ -9,12 +9,13 @@ from alula.core.policy import Policy
 from alula.core.tables.writing import csv_text
 from alula.tasks.judged import chart
 from alula.tasks.operations.engines.folds import study
-from alula.tasks.operations.engines.histories import EnginesSettings, Scenario, histories
+from alula.tasks.operations.engines.histories import EnginesSettings, History, Scenario, histories
 from alula.tasks.operations.engines.rule import urges
 from alula.tasks.plans import Plan
 
 HEADER = ("engine", "cycle", "decision", "predicted_cycles_left", "change_in_cycles")
 SHOWN = 15  # engines, the nearest to failure; the file has all
+LATE, UNEVEN = 0.1, 1.25  # how far a history may pass those learned from: its start, in lives; its spacing, as a factor
 
 
 def plan(policy: Policy, trained: EnginesSettings, serving: Scenario) -> Plan:
@@ -27,6 +28,7 @@ def plan(policy: Policy, trained: EnginesSettings, serving: Scenario) -> Plan:
             f"the run learned from other columns than the scenario's, such as {odd!r:.40}; train on engines of this "
             "kind that ran to failure: alula train engines --scenario FILE"
         )
+    _refuse_unlike(study(trained).engines, engines)
     lives, actions, spares = [], [], []
     for number, fold in enumerate(folds):
         outlooks = [fold.health.outlook(engine) for engine in engines]
@@ -53,3 +55,20 @@ def plan(policy: Policy, trained: EnginesSettings, serving: Scenario) -> Plan:
     return Plan(
         [csv_text([HEADER, *rows])], [table], facts, f"Change {due.sum()} of {len(rows)} engines now.", charts=charts
     )
+
+
+def _refuse_unlike(learned: list[History], engines: list[History]) -> None:
+    """Wear is read against an engine's first readings, and smoothed by their count. Other histories would hide it."""
+    starts, lives = np.array([each.cycles[[0, -1]] for each in learned]).T
+    spacings = [np.diff(each.cycles).mean() for each in learned]
+    for name, cycles, *_ in engines:
+        if cycles[0] > starts.max() + LATE * np.median(lives):
+            raise InputError(
+                f"the readings of engine {name!r:.40} begin at cycle {cycles[0]:.0f}, and those learned from began by "
+                f"cycle {starts.max():.0f}; give its whole history, as its wear is read against its first readings"
+            )
+        if len(cycles) > 1 and not min(spacings) / UNEVEN <= np.diff(cycles).mean() <= max(spacings) * UNEVEN:
+            raise InputError(
+                f"engine {name!r:.40} has a reading every {np.diff(cycles).mean():.3g} cycles, and those learned from "
+                f"every {np.median(spacings):.3g}; train and plan on readings that are taken as often"
+            )

@@ -17,23 +17,27 @@ from alula.tasks.operations.engines.histories import MOST_COLUMNS, MOST_ENGINES,
 KEYS = {
     "engine": ("engine", "unit", "unitnumber", "unitnr", "unitid", "engineid", "engineno", "esn", "serial", "id"),
     "cycle": ("cycle", "cycles", "timecycles", "timeincycles", "csn", "time"),
-    "failed": ("failed",),
+    "failed": ("failed", "failure", "fail", "hasfailed", "isfailed", "event"),
 }
 CMAPSS = ("setting 1", "setting 2", "setting 3", *(f"sensor {number + 1}" for number in range(21)))
 NUMBERED = {
     "setting": re.compile(r"(?:op|os|(?:op|operational|operating)?(?:setting|condition))(\d+)"),
     "sensor": re.compile(r"(?:s|sm|sensor|sensormeasurement)(\d+)"),
 }
-CONDITIONS = ("setting", "altitude", "mach", "throttle")
+CONDITIONS = re.compile(r"setting|altitude|mach(?!ine)|throttle")
 # These would tell the answer, or nothing.
-PASSED_OVER = re.compile(r"rul|remaining.*|.*(life|tofailure)|ttf|label\d*|max(cycles?)?|index|unnamed\d*|\d+")
+PASSED_OVER = re.compile(
+    r"(true|actual|target)?(rul|ttf|eol).*|.*(remaining|life|fail|togo|cyclesleft).*|.*rul"
+    r"|label\d*|target|(max|last|total)(cycles?)?|index|id|unnamed\d*|\d+"
+)
+UNCLEAR = ("status", "censored", "inservice")  # they may say which engines failed, but not in which way
 MOST_CONDITIONS = 8
 
 
 def read_scenario(path: Path) -> dict[str, Any]:
     records = _records(path)
     columns = sorted((key for key in records.names if key not in KEYS), key=_natural)
-    conditions = [key for key in columns if key.startswith(CONDITIONS)][:MOST_CONDITIONS]
+    conditions = [key for key in columns if CONDITIONS.match(key)][:MOST_CONDITIONS]
     if not (sensors := [key for key in columns if key not in conditions]):
         raise InputError(f"{path}: has no column of a sensor's readings")
     if len(columns) > MOST_COLUMNS or len(records) * len(columns) > MOST_VALUES:
@@ -67,14 +71,19 @@ def _records(path: Path) -> Records:
     if not set(plain) & set(KEYS["cycle"]):
         if any(name in plain for name in KEYS["engine"]):
             raise InputError(f"{path}: has no column for the cycle; name one 'cycle'")
+        if not all(map(str.isdecimal, plain)):
+            raise InputError(f"{path}: has no columns for the engine and its cycle; name them 'engine' and 'cycle'")
         return _by_place(table, None)
+    if set(plain).isdisjoint(KEYS["failed"]) and (unclear := next((name for name in UNCLEAR if name in plain), None)):
+        name = table.names[plain.index(unclear)]
+        raise InputError(f"{path}: in place of {name!r}, give a column 'failed': 1 if the engine did, or else 0")
     keys = {next((name for name in names if name in plain), None): key for key, names in KEYS.items()}
     sample, chosen = [cells_of(line, table.separator) for line in table.lines[:SAMPLE_ROWS]], dict[str, str]()
     for name, simple, cells in zip(table.names, plain, zip_longest(*sample, fillvalue=""), strict=False):
         if simple in keys or (any(map(NUMERIC.fullmatch, cells)) and not PASSED_OVER.fullmatch(simple)):
             if chosen.setdefault(key := keys.get(simple) or _canonical(simple), name) != name:
                 raise InputError(f"{path}: {name!r:.40} and {chosen[key]!r:.40} are one name; rename either")
-        elif any(cells):
+        elif any(cells) or not simple.isdecimal():
             warn_once(f"{path}: the column {name!r:.40} is not taken for a sensor")
     if "engine" not in chosen:
         raise InputError(f"{path}: has no column for the engine; name one 'engine' or 'unit'")
