@@ -115,6 +115,20 @@ def test_a_plan_is_a_csv_in_which_names_stay_text(read, command, tmp_path):
     assert "H-<b>B" not in (tmp_path / "plan.html").read_text()
 
 
+def test_a_plan_offers_every_seat_of_a_leg_that_will_not_fill(read, tmp_path):
+    read("class,fare,demand,seats\nY,300,1,150\nM,100,2,150\n")
+    alula.load("builtin:revenue").plan(tmp_path / "fares.csv", tmp_path / "plan.csv")
+    assert next(csv.DictReader((tmp_path / "plan.csv").read_text().splitlines()))["seats_available"] == "150"
+
+
+def test_flights_are_told_apart_and_connections_joined_however_they_are_named(read):
+    assert len(read("Flight No.,fare,demand,seats\n101,300,9,50\n102,200,9,50\n").legs) == 2
+    text = "itinerary,fare,demand,seats,refund (%)\nA-H,90,9,5,50\nH-B,80,9,5,0\nA-H-B,150,9,,100\n"
+    assert [(fare.legs, fare.refund) for fare in read(text).fares] == [((0,), 0.5), ((1,), 0), ((0, 1), 1)]
+    with pytest.raises(InputError, match=r"row 4.*no seats of its own"):
+        read(text.replace(",,", ",5,"))
+
+
 def test_without_overbooking_no_leg_may_hold_more_than_its_seats(read):
     scenario = read(NETWORK)
     assert market_of(scenario, RevenueSettings(overbooking=False)).limits.tolist() == [3, 2]

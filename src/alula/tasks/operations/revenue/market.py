@@ -76,7 +76,7 @@ def market_of(scenario: Scenario, settings: RevenueSettings) -> Market:
     routes = padded([fare.legs for fare in fares])
     users = padded([np.flatnonzero(routes == leg).tolist() for leg in range(len(seats))])
     spare = seats / (show * (1 - cancelled)) - seats
-    limits = np.minimum(seats + settings.overbooking * np.ceil(spare + 3 * spare**0.5), stages * stride).astype(int)
+    limits = (seats + settings.overbooking * np.ceil(spare + 3 * spare**0.5)).astype(int)
     _refuse_large(stages, len(fares), users.shape, limits.max() + 1)
 
     chances = np.repeat(scenario.demand.array / np.maximum(counts * stride, 1)[:, None], counts, 0)

@@ -48,8 +48,8 @@ def plan(policy: Policy, settings: RevenueSettings, seed: int) -> Plan:
         tables.append([["Class", "Fare", "Seats available", "Seats that EMSR-b keeps from it"], *cells])
     interval = 1.96 * sold.figures["revenue"].std() / len(sold.figures["revenue"]) ** 0.5
     verdict = (
-        f"{facts['open']} of {len(now)} fares are open now. The expected revenue is {revenue:,.0f} ± {interval:,.0f}, "
-        f"and no method can expect more than {min(solved.bounds.values()):,.0f}."
+        f"{facts['open']} of {len(now)} fares are open now. Simulated departures earn {revenue:,.0f} ± "
+        f"{interval:,.0f}, and no method can expect more than {min(solved.bounds.values()):,.0f}."
     )
     charts = booking_curves(solved, {"policy": sold})
     return Plan([csv_text([HEADER, *rows])], tables, facts, verdict, warnings=cautions(solved), charts=charts)

@@ -20,6 +20,7 @@ COLUMNS = {
     "origin": ("from", "orig"),
     "via": ("connection", "hub"),
     "destination": ("to", "dest"),
+    "market": ("od", "flight number", "flight no", "flight id", "leg id", "segment", "sector"),
     "seats": ("capacity", "cap"),
     "class": ("fare class", "booking class", "rbd", "product"),
     "fare": ("price", "fares", "revenue"),
@@ -67,16 +68,18 @@ def _read_fares(path: Path) -> dict[str, Any]:
 
 
 def _routes(records: Records) -> list[tuple[str, ...]]:
-    if "legs" in records:
-        routes = [tuple(JOINS.split(cell)) for cell in records.text("legs")]
-    elif "origin" in records:
+    key = next((key for key in ("legs", "origin", "market", "destination") if key in records), None)
+    if key == "origin":
         stops = zip(records.text("origin"), records.text("via", ""), records.text("destination"), strict=True)
         routes = [tuple(map("-".join, pairwise([a, *filter(None, JOINS.split(via)), b]))) for a, via, b in stops]
     else:
-        routes = [("the leg",)] * len(records)
+        routes = [tuple(JOINS.split(cell)) for cell in records.text(key)] if key else [("the leg",)] * len(records)
     spellings: dict[str, str] = {}
     routes = [tuple(spellings.setdefault(leg.casefold(), leg) for leg in route) for route in routes]
     for row, route in enumerate(routes):
+        hops = [spellings.get("-".join(pair).casefold(), "") for pair in pairwise(route[0].split("-"))]
+        if len(route) == 1 < len(hops) and all(hops):  # BOS-JFK-LAX, where both parts are legs
+            routes[row] = route = tuple(hops)
         if len(set(route)) < len(route) or len(route) > limits.MOST_STOPS:
             raise records.error(row, "legs", f"an itinerary has up to {limits.MOST_STOPS} legs, each only once")
     return routes
@@ -101,7 +104,7 @@ def _fares(
     rows: Records, routes: list[tuple[str, ...]], legs: dict[str, int], days: np.ndarray
 ) -> tuple[list[Fare], list[int]]:
     """And each row's place among them."""
-    prices, refunds = rows.numbers("fare", least=0, most=1e9).tolist(), rows.numbers("refund", 0, 0, 1).tolist()
+    prices, refunds = rows.numbers("fare", least=0, most=1e9).tolist(), _shares(rows, "refund", 0, 1).tolist()
     names, families, spreads = rows.text("class", ""), rows.text("family", ""), rows.numbers("sd", np.nan, 0)
     places: dict[tuple[Any, ...], int] = {}
     firsts, owners, seen = list[int](), [], set()
@@ -134,10 +137,14 @@ def _fares(
     ], owners
 
 
+def _shares(rows: Records, key: str, default: float, most: float) -> np.ndarray:
+    unit = 100 if "%" in rows.names.get(key, "") and not any("%" in cell for cell in rows.cells[key]) else 1
+    return rows.numbers(key, default, 0, most * unit) / unit
+
+
 def _rate(rows: Records, key: str, demand: np.ndarray, most: float) -> float:
     """One for the whole scenario."""
-    unit = 100 if "%" in rows.names.get(key, "") and not any("%" in cell for cell in rows.cells[key]) else 1
-    rates = rows.numbers(key, np.nan, 0, most * unit) / unit
+    rates = _shares(rows, key, np.nan, most)
     if not (given := ~np.isnan(rates)).any():
         return 0.0
     rate = round(float(np.average(rates[given], weights=demand[given] + 1e-9)), 9)
