@@ -124,10 +124,13 @@ def test_files_as_people_save_them_are_read_alike(read):
         (FLEET.replace("2.5", "25"), "row 5, column 'hours per day'.*at most 24"),
         (FLEET.replace("2026-12-15", "2027-12-15"), "row 5.*is after 2027-03-15"),
         (FLEET.replace("N3,2027-03-15", "N3,2027-03-16"), "row 4.*differs from row 2"),
+        (FLEET.replace("2.5", "25:00"), "row 5, column 'hours per day'.*to 24"),
+        (FLEET.replace("hours since A", "A hours (remaining)"), "would be read as 'hours since A'"),
+        (FLEET.replace("last C", "last C,C interval (months)"), "'C interval .months.' is no limit"),
         (FLEET.replace("last C", "other"), "needs 'days since C'"),
         (FLEET + "N5,2027-03-15,2,1,3,2,2026-12-15,5,2,2026-08-13\n" * 1000, "more than 1,000 rows"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_a_bad_file_is_refused_with_its_row_and_the_cause(read, text, message):
     with pytest.raises(InputError, match=message):

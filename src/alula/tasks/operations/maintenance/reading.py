@@ -23,6 +23,7 @@ LIMIT = (
 )
 DAILY = ("{word} per day", "daily {word}", "{word} day")
 MINUTES = re.compile(r"(\d+):([0-5]\d)(?::00)?")
+OTHERWISE = re.compile(r"remain|left|to go|due|next|month|year|week|^min")  # in brackets after a column's name
 
 
 def _spelt(forms: tuple[str, ...], kind: str = "", clock: str = "days") -> list[str]:
@@ -45,6 +46,7 @@ REQUIRED = ["tail", "hours per day", "cycles per day", *(f"{clock} since {k}" fo
 
 def read_scenario(path: Path) -> dict[str, Any]:
     records = read_records(path, COLUMNS, REQUIRED, most=MOST_AIRCRAFT)
+    _refuse_misread(records)
     tails, firsts, date = records.text("tail"), dict[str, int](), _date(records)
     for row, tail in enumerate(tails):
         if (first := firsts.setdefault(tail.casefold(), row)) != row:
@@ -74,14 +76,31 @@ def read_scenario(path: Path) -> dict[str, Any]:
     return {"aircraft": aircraft, "date": date} | {f"{kind.lower()}_slots": _slots(records, kind) for kind in KINDS}
 
 
+def _refuse_misread(records: Records) -> None:
+    """A limit that is passed over, or hours left that are taken for hours flown, would plan checks too late."""
+    for key, name in records.names.items():
+        if key != "tail" and OTHERWISE.search(records.unit(key) or ""):
+            raise InputError(f"{records.source}: the column {name!r:.40} would be read as '{key}'; give that instead")
+    unread = [name for name in records.header if name not in records.names.values()]
+    absent = [key for key in COLUMNS if key.endswith("limit") and key not in records]
+    for name in (name for name in unread if absent and re.search("limit|interval", name, re.IGNORECASE)):
+        raise InputError(
+            f"{records.source}: the column {name!r:.40} is no limit that is known; "
+            f"delete it, or give it as one of {', '.join(map(repr, absent))}"
+        )
+
+
 def _amounts(records: Records, key: str, least: float = 0, most: float = 1e6) -> np.ndarray:
     """Hours may be written as 612:30."""
     times = [MINUTES.fullmatch(cell) if "hours" in key else None for cell in records.cells[key]]
     cells = ["1" if time else cell for time, cell in zip(times, records.cells[key], strict=True)]
     values = replace(records, cells=records.cells | {key: cells}).numbers(key, least=least, most=most)
-    return np.array(
-        [int(time[1]) + int(time[2]) / 60 if time else each for time, each in zip(times, values, strict=True)]
-    )
+    for row, time in enumerate(times):
+        if time:
+            values[row] = int(time[1]) + int(time[2]) / 60
+            if not least <= values[row] <= most:
+                raise records.error(row, key, f"{time[0]} should be from {least:g} to {most:g} hours")
+    return values
 
 
 def _limits(records: Records, key: str, usual: float) -> np.ndarray:
