@@ -241,7 +241,7 @@ class Converter(Converting):
 
     settings: ClassVar[type[Settings]] = ConverterSettings
     training: ClassVar[dict[str, dict[str, Any]]] = {
-        "apg": {"updates": 3500, "horizon": 150, "worlds": 64, "learning_rate": 5e-3}
+        "apg": {"updates": 3000, "horizon": 150, "worlds": 64, "learning_rate": 5e-3}
     }
 
     width: int = eqx.field(static=True)

@@ -87,7 +87,7 @@ class Transition(WingedSortie[Leg, Record]):
 
     Observation: the errors from the line and from its speed, attitude, rates, airspeed and the joints.
     Action: a correction to the scheduled blend.
-    Reward: against the errors, above all in height, and against the rotors' lift in cruise and rough controls.
+    Reward: against the errors, above all in height, and against the rotors' lift in cruise and roughness.
     Start: hovering on the line, in a wind from any side.
     End: a little after the speed is back at zero, or on straying or turning over.
     """
@@ -130,7 +130,8 @@ class Transition(WingedSortie[Leg, Record]):
     def judge(self, world: Flown, after: State[Record], action: Array, noise: Array) -> tuple[Record, Outcome]:
         leg, before, time, dt = world.episode.course, after.progress, self.time(after), self.craft.dt
         (speed, side, height), (lift, power) = self._errors(leg, after), self._rotors(world, after)
-        cruising, orders = leg.at(time)[0] > 0.9999, (world.state.motion.order, after.motion.order)
+        share, orders = leg.at(time)[0], (world.state.motion.order, after.motion.order)
+        cruising, turned = share > 0.9999, after.body.attitude.heading_to(Quat.about(UP, leg.heading))
         record = Record(
             height=before.height + height * height * dt,
             side=before.side + side * side * dt,
@@ -143,10 +144,11 @@ class Transition(WingedSortie[Leg, Record]):
         rewards = {
             "height": -5 * jnp.sqrt(height * height + 0.03**2),
             "side": -0.1 * jnp.sqrt(side * side + 0.25),
-            "speed": -0.15 * jnp.sqrt(speed * speed + 0.25),
-            "rotor lift": -3.0 * cruising * at_least(lift - ROTOR_BORNE / 3, 0.0),
-            "smooth": -0.02 * roughness(*orders, 0.2 * dt) / dt,
-            "rates": -0.05 * after.body.rates.dot(after.body.rates),
+            "speed": -0.15 * (2 - share) * jnp.sqrt(speed * speed + 0.25),
+            "heading": -1.0 * (1 - share) ** 2 * at_least(jnp.abs(turned) - 0.15, 0.0),
+            "rotor lift": -10.0 * cruising * at_least(lift - ROTOR_BORNE / 3, 0.0),
+            "smooth": -0.012 * roughness(*orders, 0.2 * dt) / dt,
+            "rates": -0.03 * after.body.rates.dot(after.body.rates),
         }
         lost = ~((side * side + height * height < ASTRAY**2) & (after.body.attitude.up().z > np.cos(MOST_TILT)))
         over, borne = time >= leg.seconds, record.rotor_lift / leg.cruising
