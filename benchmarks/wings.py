@@ -31,7 +31,7 @@ IN_PYFLY = ("success", *SETTLING, "variation")
 
 def table(scores, names, *labels):
     for pilot, score in scores.checks.items():
-        show(*labels, pilot, *(f"{score.metrics[name]:.3f}" for name in names))
+        show(*labels, pilot, *(f"{score.metrics[name]:.4f}" for name in names))
 
 
 def stored(data, pilot):
