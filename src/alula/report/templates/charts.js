@@ -1,8 +1,12 @@
 // A task's own charts. One with frames is a replay.
-data.charts.forEach(({ data: traces, layout, frames }, index) => {
+// Every holder is laid out before any is drawn in, as each one's width depends on those after it.
+const holders = data.charts.map(({ layout }, index) => {
   const holder = element("charts").appendChild(document.createElement("div"));
   holder.id = `chart-${index}`;
   Object.assign(holder.style, { height: `${layout.height ?? 340}px`, flexBasis: layout.height ? "100%" : "" });
+  return holder;
+});
+data.charts.forEach(({ data: traces, layout, frames }, index) => {
   const animate = (names, duration) =>
     [names, { mode: "immediate", fromcurrent: true, frame: { duration, redraw: false }, transition: { duration: 0 } }];
   const buttons = [["Play", null, 80], ["Pause", [null], 0]]
@@ -15,7 +19,7 @@ data.charts.forEach(({ data: traces, layout, frames }, index) => {
     }],
   };
   for (const axis of [layout.xaxis, layout.yaxis]) axis.automargin = true;
-  Plotly.newPlot(holder, {
+  Plotly.newPlot(holders[index], {
     data: traces,
     frames,
     layout: { colorway: COLOURS, margin: { l: 50, r: 10, t: 45, b: 45 }, ...controls, ...layout,
