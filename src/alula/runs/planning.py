@@ -35,7 +35,8 @@ class Planned:
 
     def to_json(self) -> dict[str, Any]:
         files = list(map(str, self.paths))
-        return {"passed": self.passed, "verdict": self.plan.verdict, "files": files, **self.plan.facts}
+        outcome = {"passed": self.passed, "verdict": self.plan.verdict, "warnings": list(self.plan.warnings)}
+        return {**outcome, "files": files, **self.plan.facts}
 
 
 def plan(

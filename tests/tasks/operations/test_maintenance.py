@@ -103,6 +103,7 @@ def test_a_plan_is_a_dated_csv_in_which_tails_stay_text(read, command, tmp_path)
     status, output, _ = command("plan", "builtin:maintenance", "--scenario", "fleet.csv", *arguments)
     rows = list(csv.DictReader((tmp_path / "plan.csv").read_text().splitlines()))
     assert status == 0 and sum(json.loads(output)["checks"].values()) == len(rows)
+    assert "The hangar is taken to hold 1 for A-checks" in json.loads(output)["warnings"][0]
     assert [row["tail"] for row in rows if row["check"] == "C"] == ["'=1+1"]
     assert all(float(row[f"{clock}_left"]) >= 0 for row in rows for clock in ("hours", "cycles", "days"))
     assert next(row["start"] for row in rows if row["tail"] == "N4") == "2027-04-14"
