@@ -7,7 +7,7 @@ import pytest
 import alula
 from alula.core.errors import InputError
 from alula.tasks.operations.engines.folds import first_below, study
-from alula.tasks.operations.engines.histories import FOLDS, EnginesSettings, Scenario, histories
+from alula.tasks.operations.engines.histories import FOLDS, EnginesSettings, History, Scenario, histories
 from alula.tasks.operations.engines.reading import read_scenario
 
 ENGINES = histories(EnginesSettings(engines=20).chosen(), failed=True)
@@ -47,6 +47,7 @@ def read(tmp_path):
 def test_each_engine_is_scored_once_and_sensors_beat_a_fixed_age(run):
     scores, lives = run.evaluation, sum(engine.cycles[-1] for engine in ENGINES)
     ours = scores.policy.metrics
+    assert "every engine is taken to have failed" in scores.warnings[0]
     assert scores.policy.episodes == 20 and scores.bounds["foresight"] == pytest.approx(20 / (lives - 20))
     assert ours["cost_per_cycle"] == pytest.approx((1 + 9 * ours["failed"]) / (lives / 20 - ours["unused_cycles"]))
     assert ours["cost_per_cycle"] < 0.8 * scores.baselines["fixed age"].metrics["cost_per_cycle"]
@@ -96,10 +97,16 @@ def test_a_plan_changes_the_worn_engine_and_keeps_its_name_as_text(run, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("kept", "message"), [(slice(80, 90), "'E001' begin at cycle 81"), (slice(0, 90, 5), "'E001' .* every 5 cycles")]
+    ("kept", "zero", "message"),
+    [
+        (slice(80, 90), 0, "'E001' begin at cycle 81"),
+        (slice(0, 90, 5), 0, "'E001' .* every 5 cycles"),
+        (slice(90), 273, "'sensor 1' reads about 2"),
+    ],
 )
-def test_a_plan_refuses_a_history_that_would_hide_wear(run, tmp_path, kept, message):
-    engine = ENGINES[0]._make(["E001", *(part[kept] for part in ENGINES[0][1:])])
+def test_a_plan_refuses_a_history_unlike_those_learned_from(run, tmp_path, kept, zero, message):
+    _, cycles, conditions, sensors = ENGINES[0]
+    engine = History("E001", cycles[kept], conditions[kept], sensors[kept] - zero)
     (path := tmp_path / "serving.csv").write_text(text_of([engine]))
     with pytest.raises(InputError, match=message):
         run.plan(path, tmp_path / "plan.csv")

@@ -33,6 +33,8 @@ def judge(trial: Trial) -> Findings:
     )
     serving = len(trial.settings.chosen().engines) - len(engines)
     warnings = [f"{serving} engines are still in service, and are neither learned from nor scored."] * (serving > 0)
+    if (given := trial.settings.scenario) and given.engines[0].failed is None:
+        warnings.append("The file has no column 'failed', so every engine is taken to have failed at its last row.")
     return Findings(figures, bounds, _charts(engines, predicted, changes), note, warnings)
 
 

@@ -29,6 +29,7 @@ def plan(policy: Policy, trained: EnginesSettings, serving: Scenario) -> Plan:
             "kind that ran to failure: alula train engines --scenario FILE"
         )
     _refuse_unlike(study(trained).engines, engines)
+    _refuse_other_units(known, serving)
     lives, actions, spares = [], [], []
     for number, fold in enumerate(folds):
         outlooks = [fold.health.outlook(engine) for engine in engines]
@@ -71,4 +72,15 @@ def _refuse_unlike(learned: list[History], engines: list[History]) -> None:
             raise InputError(
                 f"engine {name!r:.40} has a reading every {np.diff(cycles).mean():.3g} cycles, and those learned from "
                 f"every {np.median(spacings):.3g}; train and plan on readings that are taken as often"
+            )
+
+
+def _refuse_other_units(known: Scenario, serving: Scenario) -> None:
+    names = *known.conditions, *known.sensors
+    for name, learned, given in zip(names, known.readings.array[1:], serving.readings.array[1:], strict=True):
+        least, most, usual = learned.min(), learned.max(), np.median(given)
+        if least < most and not 2 * least - most <= usual <= 2 * most - least:
+            raise InputError(
+                f"{name!r:.40} reads about {usual:g}, and from {least:g} to {most:g} in the engines learned from; "
+                "give it in the same unit"
             )
