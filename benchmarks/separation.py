@@ -17,13 +17,14 @@ from alula.core import noise
 from alula.core.policy import Policy
 from alula.core.rollout import reset, rollout
 from alula.core.task import as_arrays
+from alula.physics.traffic import Clearance, fly
 from alula.pilots.traffic.mvp import Mvp
 from alula.pilots.traffic.search import Search
 from alula.runs.resolving import resolve
 from alula.tasks.traffic.separation.globe import Plane
 from benchmarks.parts import run_parts
 
-SEED, TUNING = 2027, 100
+SEED, TUNING, WINDOW = 2027, 100, 20
 FILES = Path(__file__).parents[2] / "shared" / "data" / "traffic"
 CONDITIONS = {
     "The default": {},
@@ -57,22 +58,42 @@ def files(_):
 
 
 def speed(_):
-    """Aircraft stepped in a second of CPU time. In each step conflicts are sought, and MVP resolves them."""
+    """Aircraft stepped in a second of CPU time."""
     for count, worlds in ((30, 256), (1000, 8)):
-        recipe = resolve("separation", settings={"aircraft": count, "layout": "free"})
-        task, keys, steps = recipe.build_task(), episode_keys(SEED, worlds), 20
-        flown = jax.jit(lambda task, policy, keys: _window(task, policy, keys, steps))  # noqa: B023
-        ours = [_seconds(flown, task, task.baselines()["MVP"], keys) for _ in range(3)][1:]
-        first = jax.jit(jax.vmap(task.reset))(keys[:1])
-        sky = Sky(Plane(0, 0), task, MvpSettings(), first, ["B744"] * count)
-        sky.admit(np.ones(count, bool))
-        theirs = _seconds(lambda: [sky.step() for _ in range(steps * TICKS)])  # noqa: B023
-        rates = worlds * count * steps / min(ours), count * steps * TICKS / theirs
-        print(f"{count} aircraft: ours {rates[0]:,.0f}, BlueSky {rates[1]:,.0f}: {rates[0] / rates[1]:.0f} times")
+        task = resolve("separation", settings={"aircraft": count, "layout": "free"}).build_task()
+        keys = episode_keys(SEED, worlds)
+        for window, steps, reso in ((_moved, TICKS * WINDOW, "OFF"), (_resolved, WINDOW, "MVP")):
+            ours = worlds * count * steps / min(_seconds(window, task, keys) for _ in range(3))
+            sky = Sky(Plane(0, 0), task, MvpSettings(), jax.jit(jax.vmap(task.reset))(keys[:1]), ["B744"] * count)
+            sky.bluesky.stack.stack(f"RESO {reso}")
+            sky.admit(np.ones(count, bool))
+            theirs = count * TICKS * WINDOW / sum(_seconds(sky.step) for _ in range(TICKS * WINDOW))
+            print(f"{count} aircraft, RESO {reso}: ours {ours:,.0f}, BlueSky {theirs:,.0f}: {ours / theirs:.0f} times")
 
 
-def _window(task, policy, keys, steps):
-    return rollout(task, policy, reset(task, keys), noise.normal(keys, steps, task.noise_size), lambda *_: ())[0]
+@jax.jit
+def _moved(task, keys):
+    """Steps of 1 s, as BlueSky's: each follows the route, and tests every pair."""
+    scale, dt = task.scale, task.scale.dt / TICKS
+
+    def episode(key):
+        (flights, *_), start = task.reset(key)
+
+        def step(traffic, _):
+            leg = flights.leg(traffic.leg)
+            clearance = Clearance(leg.bearing(traffic.aircraft.position, scale.zone), leg.speed, leg.end.z)
+            return traffic.moved(flights, fly(traffic.aircraft, clearance, scale.limits, dt), dt, scale), None
+
+        return jax.lax.scan(step, start, length=TICKS * WINDOW)[0]
+
+    return jax.vmap(episode, out_axes=-1)(keys)
+
+
+@jax.jit
+def _resolved(task, keys):
+    """The task's own steps of 10 s, with surveillance, MVP and four moves in each."""
+    draws = noise.normal(keys, WINDOW, task.noise_size)
+    return rollout(task, Policy(Mvp()), reset(task, keys), draws, lambda *_: ())[0]
 
 
 def _seconds(function, *arguments):

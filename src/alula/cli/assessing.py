@@ -11,6 +11,9 @@ import typer
 import alula
 from alula.cli.options import AsJson, Assignments, RunName, Scenario, Trust, prepare
 
+AnySim = Annotated[
+    str, typer.Option(metavar="NAME", help="alula; mujoco or l2f; pyfly for attitude; bluesky for separation.")
+]
 Episodes = Annotated[int | None, typer.Option(metavar="N", min=1, help="[default: the recipe's]")]
 Seed = Annotated[int | None, typer.Option(metavar="N", min=0, help="[default: the recipe's]")]
 Sim = Annotated[str, typer.Option(metavar="NAME", help="alula, or mujoco or l2f to fly the exported C there.")]
@@ -22,7 +25,7 @@ app = typer.Typer()
 @app.command("eval")
 def evaluate(
     run: RunName,
-    sim: Sim = "alula",
+    sim: AnySim = "alula",
     scenario: Scenario = None,
     trajectory: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Fly these timed waypoints.")] = None,
     episodes: Episodes = None,

@@ -23,8 +23,8 @@ app = typer.Typer()
 @app.command()
 def plan(
     run: RunName,
-    scenario: Annotated[Path, typer.Option(metavar="FILE", help="For survey: GeoJSON, or a MovingAI map.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="For survey: a QGroundControl .plan.")],
+    scenario: Annotated[Path, typer.Option(metavar="FILE", help="A site, a schedule, fares: as the task reads it.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A CSV; for survey, a QGroundControl .plan.")],
     force: Force = False,
     assignments: Assignments = None,
     report: Report = None,

@@ -8,7 +8,7 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from alula.core.errors import InputError
+from alula.core.errors import InputError, warn_once
 from alula.report.routes import plan_page, plan_sheet
 from alula.report.sheet import Sheet
 from alula.runs.registry import TASKS
@@ -74,6 +74,8 @@ def save(made: Plan, out: Path | None, force: bool, report: str | Path | None, t
         if stale := list(takewhile(Path.exists, (_numbered(out, number) for number in count(len(paths) + 1)))):
             raise InputError(f"{stale[0]}: would pass for a part of this plan; remove it, or give --out another name")
         write(out.parent, {path.name: text for path, text in zip(paths, made.files, strict=True)})
+    elif out and out.exists():
+        warn_once(f"{out}: still holds an earlier plan, as this one failed its check")
     if report:
         write(Path(report).parent, {Path(report).name: plan_page(made, title, about)})
     return paths

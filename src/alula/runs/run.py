@@ -81,7 +81,7 @@ class Run:
         """Check the policy again, by default on the episodes that followed training.
 
         `settings` may change the check, the task and the simulated vehicle. The policy stays as it was
-        trained, and is not told. `sim` is "mujoco" or "l2f". `trajectory` is a table of timed waypoints, which are
+        trained, and is not told. `sim` names another simulator. `trajectory` is a table of timed waypoints, which are
         flown in place of the check's cases. `nmpc` adds that baseline, as does any of its settings. `report` is a new
         file, for the page. `scenario` is a file that takes the place of the recipe's.
         """
