@@ -38,7 +38,7 @@ def in_pyfly(task: Attitude, trial: Trial) -> Findings:
         drawn = jax.device_get(_draw(task, trial.keys[:DRAWN]))
         starts = [jax.tree.map(lambda rows, row=row: float(rows[row]), drawn) for row in range(len(drawn.roll))]
     pilots = {"policy": Pilot(task.interface, trial.policy)} | {name: r.pilot for name, r in task.rivals(x8).items()}
-    figures, errors = dict[str, Figures](), {}
+    figures, errors = dict[str, Figures](), dict[str, np.ndarray]()
     for name, pilot in pilots.items():
         figures[name], errors[name] = fly_cases(
             pilot, starts, turbulence, trial.keys[:, 0], lambda done: trial.progress((len(errors) + done) / len(pilots))
@@ -56,7 +56,7 @@ def fly_cases(
     except ImportError:
         raise InputError('--sim pyfly needs PyFly: pip install ".[pyfly]"') from None
 
-    figures, errors = [], []
+    figures, errors = [], list[np.ndarray]()
     for first in range(0, len(starts), LANES):
         attempts = [
             Attempt(_state(start), start.target, turbulence, int(seed) // 2)
@@ -64,7 +64,8 @@ def fly_cases(
         ]
         memory = jax.tree.map(partial(np.full, len(attempts)), pilot.reset())
         while going := [index for index, attempt in enumerate(attempts) if attempt.going]:
-            memory, commands = _step(pilot, memory, np.float32([[*each.sensed(), *each.target] for each in attempts]))
+            sensed = np.array([[*each.sensed(), *each.target] for each in attempts], np.float32)
+            memory, commands = _step(pilot, memory, sensed)
             for index, command in zip(going, np.array(commands, float).T[going], strict=True):
                 attempts[index].step(*command)
             progress((first + len(attempts) - len(going)) / len(starts))

@@ -21,5 +21,5 @@ def taps(latency: Scalar, dt: Scalar, depth: int) -> tuple[Array, ...]:
 
 def delay(sent: tuple[Sent, ...], command: Sent, taps: tuple[Array, ...]) -> tuple[tuple[Sent, ...], Sent]:
     """The commands sent so far with this one first, and what reaches the actuators during this step."""
-    line = (command, *sent)
+    line: tuple[Sent, ...] = (command, *sent)
     return line[:-1], jax.tree.map(lambda *values: total(map(jnp.multiply, taps, values)), *line)

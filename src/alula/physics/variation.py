@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -89,7 +89,9 @@ def vary(vehicle: Vehicle, change: Change, spread: dict[str, Scalar], dice: Dice
 
     def vary_wing(wing: Wing) -> Wing:
         factors = Coefficients(*(dice.factor(spread["drag"]) for _ in Coefficients._fields))
-        tables = {name: tuple(term * by for term in getattr(wing, name)) for name, by in factors._asdict().items()}
+        tables: dict[str, Any] = {
+            name: tuple(term * by for term in getattr(wing, name)) for name, by in factors._asdict().items()
+        }
         power = dice.factor(spread["drag"])
         surfaces = jax.tree.map(lambda term: term * power, wing.surfaces)
         return wing._replace(**tables, surfaces=surfaces, servo=vary_servo(wing.servo))

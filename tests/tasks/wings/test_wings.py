@@ -68,7 +68,8 @@ def test_the_bundled_converter_halves_the_blends_height_error():
 @pytest.mark.slow
 @pytest.mark.parametrize(("task", "frame"), [("attitude", "foam trainer"), ("transition", "quadplane")])
 def test_another_wing_learns_with_the_same_settings(task, frame, tmp_path):
-    assert alula.train(task, FRAMES[frame], settings={"updates": 400, "check.episodes": 128}, out=tmp_path).passed
+    scores = alula.train(task, FRAMES[frame], settings={"updates": 400, "check.episodes": 128}, out=tmp_path).evaluate()
+    assert scores.policy.metrics["success"] > max(0.8, *(each.metrics["success"] for each in scores.baselines.values()))
 
 
 def test_a_scenario_is_flown_in_pyfly(tmp_path):

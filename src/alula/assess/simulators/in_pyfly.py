@@ -4,6 +4,7 @@ Everything here has PyFly's axes: forward, right and down.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from pyfly.dryden import DrydenGustModel
@@ -19,7 +20,7 @@ INPUTS = ("elevator", "aileron", "throttle")
 class Attempt:
     """One case, which ends when all three errors have been within bounds for a streak, or when it is too late."""
 
-    def __init__(self, state: Mapping[str, float], target: Sequence[float], turbulence: str, seed: int) -> None:
+    def __init__(self, state: Mapping[str, float], target: Sequence[Any], turbulence: str, seed: int) -> None:
         self.sim = sim = PyFly()
         if turbulence != "none":
             # PyFly 0.1.2 passes these arguments one place along, and so all but switches its turbulence off.
@@ -49,7 +50,7 @@ class Attempt:
         if not self.broken:
             self.errors.append(self._errors())
             self._judge()
-            self.target[2] = next_airspeed(*self.target[1:], self.steps)
+            self.target[2] = next_airspeed(self.target[1], self.target[2], self.steps)
 
     def figures(self) -> dict[str, float]:
         """A settling time runs to the end of the first streak. As in the benchmark, only successes have figures."""

@@ -166,7 +166,11 @@ class Converting(Winged[Passage]):
         side = hover_side + (wing_side - hover_side) * winged + gains.side_integral * integrals.y
 
         pitch = gains.alpha * polynomial(plane.alpha, carried) + winged * wing / at_least(airspeed, plane.stall)
-        pitch += (1 - winged) * gains.flare * at_least(-push, 0.0) / GRAVITY
+        flare = gains.flare
+        if not self.lifters.tilts:  # only leaning brakes it, and a wind may turn it from the line
+            sine, cosine = sincos(angles.z * (1 - winged))
+            push, side, flare = push * cosine - side * sine, push * sine + side * cosine, flare / Gains().flare
+        pitch += (1 - winged) * flare * at_least(-push, 0.0) / GRAVITY
         lift = (1 - winged) * GRAVITY + (1 - winged**2) * clip(hover, -GRAVITY / 2, GRAVITY / 2)
         wanted = Vec(-arctan2(side, GRAVITY), pitch, 0.0)
         return Plan(memory, winged, push, lift, wanted, angles, textbook(estimate.rates), estimate.joints)
@@ -189,6 +193,7 @@ class Converting(Winged[Passage]):
         push = clip(plan.push, -GRAVITY / 2, GRAVITY / 2)
         forward, up = push * cosine + lift * sine, lift * cosine - push * sine
         forward = at_least(forward, -GRAVITY * (1 - plan.winged))
+        twist = Vec(twist.x, twist.y, self.lifters.yaw(twist.z))
         accelerations = forward, up, *textbook(twist * (1 - plan.winged))
         throttle, joints = self.lifters.command(accelerations, gains.lean * plan.winged, plan.joints, memory.airspeed)
 
@@ -226,7 +231,7 @@ class Blend(Converting):
         return 0
 
     def policy(self, rng: np.random.Generator) -> Policy:
-        return Policy(MLP((self.observation_size(), 0), rng), np.zeros(len(self.gains), np.float32))
+        return Policy(MLP((self.observation_size(), 0), rng), jnp.zeros(len(self.gains)))
 
 
 class ConverterSettings(Settings):
@@ -257,7 +262,7 @@ class Converter(Converting):
 
     def policy(self, rng: np.random.Generator) -> Policy:
         network = GRU(self.observation_size(), self.width, self.memory, 6, rng, bounded=6).eased()
-        return Policy(network, np.zeros(len(self.gains), np.float32))
+        return Policy(network, jnp.zeros(len(self.gains)))
 
     def act(self, plan: Plan, action: Array) -> tuple[Memory, WingCommand]:
         push, lift, roll, pitch, nudge, yaw = jnp.unstack(action)

@@ -166,7 +166,7 @@ class WingPid(Holding):
         return 0
 
     def policy(self, rng: np.random.Generator) -> Policy:
-        return Policy(MLP((self.observation_size(), 0), rng), np.zeros(len(self.gains), np.float32))
+        return Policy(MLP((self.observation_size(), 0), rng), jnp.zeros(len(self.gains)))
 
 
 class StabilizerSettings(Settings):
@@ -195,7 +195,7 @@ class Stabilizer(Holding):
 
     def policy(self, rng: np.random.Generator) -> Policy:
         sizes = self.observation_size(), self.width, self.width, self.action_size
-        return Policy(MLP(sizes, rng, bounded=self.action_size), np.zeros(len(self.gains), np.float32))
+        return Policy(MLP(sizes, rng, bounded=self.action_size), jnp.zeros(len(self.gains)))
 
     def act(self, plan: Plan, action: Array) -> tuple[Memory, WingCommand]:
         push, *turns = jnp.unstack(action)

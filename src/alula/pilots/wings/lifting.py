@@ -16,6 +16,7 @@ from alula.core.spatial import Scalar, at_least, clip, total
 from alula.core.trig import arctan2, sincos
 from alula.pilots.wings.plane import Numbers, scalars
 
+YAW_SHARE = 0.4  # of the hover thrust
 THROTTLES = np.linspace(0, 1, 51)
 
 
@@ -52,6 +53,18 @@ class Lifters(NamedTuple):
             rotors.append(Lifter(scalars(along), shares, scalars(curve), scalars(inflow)))
         lag = max(max(rotor.lag or ()) for rotor in airframe.rotors) + airframe.latency + dt
         return Lifters(tuple(rotors), airframe.servo.range if airframe.servo else (0.0, 0.0), 0.5 / lag)
+
+    @property
+    def tilts(self) -> bool:
+        return any(rotor.across for rotor in self.rotors)
+
+    def yaw(self, wanted: Scalar) -> Scalar:
+        """Fixed rotors yaw weakly, by their reaction, and must keep thrust for roll and pitch."""
+        if self.tilts:
+            return wanted
+        spare = total(jnp.abs(rotor.along[1]) for rotor in self.rotors) * GRAVITY * YAW_SHARE
+        most = spare / total(jnp.abs(rotor.along[4]) for rotor in self.rotors)
+        return clip(wanted, -most, most)
 
     def command(
         self, wanted: Sequence[Scalar], lean: Scalar, joints: Sequence[Scalar], airspeed: Scalar

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 import equinox as eqx
 import jax
@@ -31,7 +31,8 @@ from alula.tasks.wings.starts import HEIGHT, Envelope, Scenario, Start, Target
 
 KNOT = 0.5144  # m/s
 TURBULENCE = {"none": 0.0, "light": 15 * KNOT, "moderate": 30 * KNOT, "severe": 45 * KNOT}  # as winds at 6 m
-CASES = {"step": 4, "upset": 1, "stall": 1, "weak": 1, "jam": 1}  # how often each is drawn
+Case = Literal["step", "upset", "stall", "weak", "jam"]
+CASES = dict.fromkeys(get_args(Case), 1) | {"step": 4}  # how often each is drawn
 STEP, UPSET, STALL, WEAK, JAM = range(len(CASES))
 STEADY = 1.0  # s within the tolerances, to have settled
 LEEWAY = 0.2  # m/s² of thrust or drag that the moving airspeed target leaves to spare
@@ -41,7 +42,7 @@ LOST = 0.8  # rad of error, after that
 class AttitudeSettings(AircraftSettings):
     turbulence: Literal["none", "light", "moderate", "severe"] = "severe"
     """The worst, by MIL-F-8785C at 100 m. A quarter of the episodes are calm, and the rest spread up to this."""
-    cases: tuple[Literal["step", "upset", "stall", "weak", "jam"], ...] = Field(tuple(CASES), min_length=1)
+    cases: tuple[Case, ...] = Field(get_args(Case), min_length=1)
     """Those that are flown."""
     tolerance: tuple[Positive, Positive, Positive] = (0.0872665, 0.0872665, 2.0)
     """Of roll and pitch in radians, and of airspeed in m/s."""
@@ -133,7 +134,7 @@ class Attitude(WingedSortie[Flight, Record]):
         # A surface jams where it stood in level flight near this speed.
         elevator = polynomial(plane.elevator, plane.lift(course.start.velocity.norm() * dice.factor(0.15)))
         failed, left = jnp.floor(dice.uniform(0.0, len(plane.mix))), dice.uniform(0.3, 0.7)
-        faults = tuple(
+        faults: Any = tuple(
             select((failed == index) & (case >= WEAK), select(case == JAM, (0.0, stuck), (left, 0.0)), (1.0, 0.0))
             for index, stuck in enumerate(plane.surfaces((0.0, elevator, 0.0)))
         )
