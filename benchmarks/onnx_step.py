@@ -21,7 +21,7 @@ class OnnxPilot:
         with tempfile.TemporaryDirectory() as folder:
             self.session = onnxruntime.InferenceSession(*run.export("onnx", folder), options)
         self.names = [output.name for output in self.session.get_outputs()]
-        self.command = self.names[1 : -2 if "throttle" in self.names else -1]
+        self.command = self.names[1 : -2 if self.names[-2] == "thrust" else -1]
         self.fresh = fresh_memory(run.pilot)
         self.outputs = {"next_memory": np.zeros_like(self.fresh)}
 

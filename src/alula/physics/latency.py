@@ -1,6 +1,6 @@
 """Commands on their way to the actuators."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -21,5 +21,5 @@ def taps(latency: Scalar, dt: Scalar, depth: int) -> tuple[Array, ...]:
 
 def delay(sent: tuple[Sent, ...], command: Sent, taps: tuple[Array, ...]) -> tuple[tuple[Sent, ...], Sent]:
     """The commands sent so far with this one first, and what reaches the actuators during this step."""
-    line: tuple[Sent, ...] = (command, *sent)
+    line: tuple[Any, ...] = (command, *sent)
     return line[:-1], jax.tree.map(lambda *values: total(map(jnp.multiply, taps, values)), *line)

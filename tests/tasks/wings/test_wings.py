@@ -59,7 +59,7 @@ def test_the_bundled_stabilizer_recovers_and_beats_the_pids(tmp_path):
 
 @pytest.mark.slow
 def test_the_bundled_converter_halves_the_blends_height_error():
-    scores = alula.load("builtin:transition").evaluate(64, 5)
+    scores = alula.load("builtin:transition").evaluate(1000, 2027)
     ours, blend = scores.policy.metrics, scores.baselines["blend"].metrics
     assert ours["success"] > 0.95 and blend["success"] > 0.8 and ours["rotor lift in cruise"] < 0.05
     assert ours["height error"] < 0.55 * blend["height error"]
