@@ -161,13 +161,14 @@ def test_spellings_give_the_same_days(tmp_path, text):
         (CLEAN.replace("ZBW@30", "ZBW@80"), {}, "row 2: this flight enters a sector after"),
         (CLEAN.replace("13:00,14:10,70", "13:00,12:55,"), {}, "row 2: this flight needs its minutes"),
         (CLEAN.replace("date", "year,month,day").replace("2024-01-15", "2023,2,29"), {}, "2023-02 has no day 29"),
+        ("arrival,duration\n10:00,1.5\n11:00,6.25\n", {}, "row 3, column 'duration': may be hours or minutes"),
         ("carrier,origin\nAA,JFK\n", {}, "no column of scheduled times"),
         (CLEAN, {"airport": "BOSS"}, "did you mean 'BOS'"),
         (CLEAN, {"limits": [{"name": "ZBX"}]}, "no flight crosses 'ZBX'"),
         ("arrival,duration\n" + "10:00,60\n" * 30, {"capacity": 1}, "cannot take a day's 30 flights"),
         ("arrival,duration\n" + "10:00,60\n" * 20_001, {}, "20,001 flights on one date"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_schedules_are_refused(tmp_path, text, settings, message):
     with pytest.raises(InputError, match=message):
@@ -194,6 +195,16 @@ def test_a_plan_holds_flights_for_a_closure_and_keeps_text_as_text(tmp_path):
     ]
     assert [row["controlled_departure"] for row in rows] == ["14:00", "09:30", "21:00"]
     assert "<b>B6" not in (tmp_path / "plan.html").read_text()
+
+
+def test_an_overnight_flight_meets_the_mornings_weather(tmp_path):
+    text = CLEAN.replace("21:00,00:00,180,ZNY@120 ZBW@150", "22:00,05:00,420,ZNY@60 ZBW@390")
+    timetable = season(tmp_path, text).timetable
+    assert timetable.minutes[timetable.flight == 2].tolist() == [300, 270] and timetable.departure[2] == 0
+    settings = {"task.capacity": 8, "task.reduced": 0, "task.start": "4:00", "task.end": "6:00", "forecast_error": 0}
+    planned = alula.load("builtin:flow").plan(tmp_path / "schedule.csv", tmp_path / "plan.csv", settings)
+    row = list(csv.DictReader(planned.paths[0].read_text().splitlines()))[2]
+    assert (row["scheduled_departure"], row["controlled_departure"]) == ("22:00", "23:00")
 
 
 @pytest.mark.slow

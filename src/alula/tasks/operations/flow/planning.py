@@ -3,6 +3,7 @@
 import numpy as np
 
 from alula.core.policy import Policy
+from alula.core.tables.dates import DAY
 from alula.core.tables.writing import csv_text
 from alula.tasks.operations.flow.audit import Audit
 from alula.tasks.operations.flow.charts import charts
@@ -37,7 +38,8 @@ def plan(policy: Policy, settings: FlowSettings) -> Plan:
     for day, flights in enumerate(by_day(timetable.day)):
         ground[flights], airborne[flights] = (each[day, : len(flights)] for each in audits["policy"][:2])
     rows, words = Rows(*settings.scenario.table.array[:, timetable.rows]), np.array(settings.scenario.words, object)
-    clocks = [map(_clock, minutes) for minutes in (timetable.departure, timetable.departure + ground)]
+    leaves = np.where(timetable.eve, DAY - timetable.eve, timetable.departure)
+    clocks = [map(_clock, minutes) for minutes in (leaves, leaves + ground)]
     columns = [rows.line, *(words[getattr(rows, name)] for name in NAMES), *clocks, ground, airborne]
 
     kept = ("cost", "ground_delay", "airborne_holding")

@@ -104,6 +104,8 @@ def _durations(records: Records) -> np.ndarray:
     else:
         hours = records.unit("duration") in ("h", "hr", "hrs", "hours")
         minutes = records.numbers("duration", UNKNOWN, most=LONGEST / 60 if hours else LONGEST) * (60 if hours else 1)
+        if not records.unit("duration") and 0 < minutes.max() <= LONGEST / 60:
+            raise records.error(minutes.argmax(), "duration", "may be hours or minutes; add (h) or (min) to its name")
     return np.where(minutes > 0, np.round(minutes), UNKNOWN)
 
 

@@ -10,6 +10,7 @@ from alula.tasks.operations.flow.schedules import LONGEST, UNKNOWN, Rows, Schedu
 from alula.tasks.operations.flow.settings import MOST_DAYS, MOST_FLIGHTS, MOST_SECTORS, FlowSettings
 
 TAXI = 15  # min from the gate to the runway
+DAWN = 240  # min: a landing before this belongs to the evening before
 GENERATED_DAYS = 64
 # A busy hub's arrivals in each hour from 06:00, over those of its busiest.
 PROFILE = np.array([0.5, 0.85, 1, 0.95, 0.9, 0.9, 0.95, 1, 0.95, 0.95, 1, 1, 1, 0.95, 0.9, 0.8, 0.5])
@@ -29,6 +30,7 @@ class Timetable(NamedTuple):
     minutes: np.ndarray  # from departure
     rows: np.ndarray | None = None  # each flight's place in the schedule
     warnings: tuple[str, ...] = ()
+    eve: np.ndarray | int = 0  # min before midnight at which an overnight flight leaves; its `departure` is then 0
 
 
 def generated(settings: FlowSettings, seed: int) -> Timetable:
@@ -84,12 +86,19 @@ def scheduled(schedule: Schedule, wanted: str | None) -> Timetable:
         warnings.append(f"These are departures from {name}: the limit is its runway's, and holding is queuing for it.")
     _refuse(rows, departure == UNKNOWN, "needs a scheduled departure")
 
-    resources, legs = {name: 0}, [(flight, 0, minutes[flight]) for flight in np.flatnonzero(there)]
+    overnight = inbound & there & (departure + minutes >= DAY + DAWN)
+    departure, eve = np.where(overnight, 0, departure), np.where(overnight, DAY - departure, 0)
+    if overnight.any():
+        warnings.append(
+            f"{overnight.sum():,} overnight flights are taken to land on the morning of their date, "
+            "and to leave the evening before."
+        )
+
+    resources, legs = {name: 0}, [(flight, 0, minutes[flight] - eve[flight]) for flight in np.flatnonzero(there)]
     routes = {place: crossings(words[place]) for place in np.unique(rows.sectors)}
     for flight in np.flatnonzero(words[rows.sectors] != ""):
-        legs += [
-            (flight, resources.setdefault(it, len(resources)), after) for it, after in routes[rows.sectors[flight]]
-        ]
+        entries = ((it, after - eve[flight]) for it, after in routes[rows.sectors[flight]])
+        legs += [(flight, resources.setdefault(it, len(resources)), after) for it, after in entries if after >= 0]
     if inbound:
         last = np.array([max((after for _, after in routes[place]), default=0) for place in rows.sectors])
         _refuse(rows, there & (last >= minutes), "enters a sector after it has landed")
@@ -103,7 +112,7 @@ def scheduled(schedule: Schedule, wanted: str | None) -> Timetable:
             raise InputError(f"the schedule has {count:,} {what}, and the limit is {most:,}; split it")
     flight, resource, minutes = np.array(legs).T
     return Timetable(
-        dates, carriers, list(resources), day, carrier, departure, flight, resource, minutes, kept, tuple(warnings)
+        dates, carriers, list(resources), day, carrier, departure, flight, resource, minutes, kept, tuple(warnings), eve
     )
 
 
