@@ -19,6 +19,7 @@ SPELLINGS = {
     "grouped": CLEAN.replace("1234.5", '"$1,234.5"'),
     "titles": "Fleet, by date\nhours: all\n\n" + CLEAN.replace("\n=", "\n,,,\n\n=") + "\n SOURCE: us, 2024",
     "total": CLEAN + "Total,,,1244.75\n",
+    "average": CLEAN + "Average,,,622.4\n",
     "units": CLEAN.replace("hours\n", "hours\n,,(local),(h)\n"),
     "header again": CLEAN.replace("\n=", "\ntail,date,time,hours\n="),
     "month first": CLEAN.replace("2024-01-15", "1/15/2024 12:00:00 AM").replace("2024-02-03", "2/3/24"),

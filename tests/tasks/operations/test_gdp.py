@@ -30,6 +30,7 @@ def test_a_case_sees_its_forecast_but_nothing_that_happens_in_its_hour(tmp_path)
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        (TEXT.replace(" 10:00", "").replace(" 11:00", "").replace(" 13:00", ""), "row 3.*its date and hour"),
         (TEXT.replace("status", "state"), "such as status_JFK"),
         (TEXT.replace("TRUE,0", "TRUE,2"), "row 3, column 'status_LGA'"),
     ],
@@ -37,6 +38,11 @@ def test_a_case_sees_its_forecast_but_nothing_that_happens_in_its_hour(tmp_path)
 def test_bad_histories_are_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         history(tmp_path, text)
+
+
+def test_visibility_is_read_in_its_unit(tmp_path):
+    metric = TEXT.replace("vis_LGA_1", "vis_LGA_1 (m)").replace(",10,", ",16093.44,").replace(",2,T", ",3218.688,T")
+    np.testing.assert_allclose(history(tmp_path, metric).values.array, history(tmp_path, TEXT).values.array, 1e-6)
 
 
 def test_only_later_dates_are_scored():

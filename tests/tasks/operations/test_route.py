@@ -108,9 +108,10 @@ def test_spellings_give_the_same_grid(tmp_path, text):
 def test_a_grid_may_have_pressures_and_times_and_go_round_the_world(tmp_path):
     points = product((0, 6), (200, 300), (0, 10), range(0, 360, 60))
     rows = (
-        f"2024-01-15 {hour}:00,{level},{lat},{lon},{hour + lon / 10},{level / 10}" for hour, level, lat, lon in points
+        f"2024-01-14,2024-01-15 {hour}:00,{level},{lat},{lon},{hour + lon / 10},{level / 10}"
+        for hour, level, lat, lon in points
     )
-    world = grid(tmp_path, "\n".join(["valid_time,pressure_level,latitude,longitude,u,v", *rows]))
+    world = grid(tmp_path, "\n".join(["time,valid_time,pressure_level,latitude,longitude,u,v", *rows]))
     assert pressure_altitude(np.array([300.0, 200.0])) == pytest.approx([9164, 11_784], abs=2)
     assert world.at(3, 9164, np.array([5.0]), -30).ravel() == pytest.approx([3 + 15, 30], abs=0.01)
 

@@ -23,7 +23,7 @@ BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]$")
 MARKED = re.compile(r"[-+−]?(?:\d{1,3}(?:[.,' \xa0\u202f]\d{3})+|\d*)([.,])\d+(?:e[-+]?\d+)? ?%?", re.IGNORECASE)
 CURRENCY = "$€£¥ \xa0"
 REMARK = re.compile(r"#(?![\w/])|```|(data )?(source|notes?) ?:", re.IGNORECASE)
-TOTAL = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
+TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|avg|mean):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from pydantic import model_validator
 from alula.core.blocks import Block
 from alula.core.errors import InputError, warn_once
 from alula.core.settings import Settings
-from alula.core.tables.records import read_records
+from alula.core.tables.records import Records, read_records
 
 MOST_ROWS, MOST_AIRPORTS = 100_000, 10
 TIME = {"timestamp": ("datetime", "date time", "time", "date")}
+MILES = dict.fromkeys(("mi", "sm", "miles"), 1.0) | {"km": 1 / 1.609344, "m": 1 / 1609.344}
 # The first word of each quantity's column; the airport follows, as in vis_JFK_1 or cross_LGAa_1.
 QUANTITIES = {
     "status": "status|gdp",
@@ -63,9 +64,22 @@ def read_history(path: Path) -> dict[str, Any]:
     for quantity, airport in np.ndindex(values.shape[:2]):
         for name in names[quantity][airport]:  # of several runways' crosswinds, the least counts
             read = records.numbers(name, np.nan, -1e6, 1e6) if quantity else records.numbers(name, np.nan, 0, 1, True)
-            values[quantity, airport] = np.fmin(values[quantity, airport], read)
+            scale = _miles(records, name) if list(QUANTITIES)[quantity] == "visibility" else 1
+            values[quantity, airport] = np.fmin(values[quantity, airport], scale * read)
     minutes = records.moments("timestamp").astype("datetime64[m]").astype(np.int64)
+    if 2 * len(np.unique(minutes)) <= len(minutes):
+        row = np.setdiff1d(np.arange(len(minutes)), np.unique(minutes, return_index=True)[1])[0]
+        raise records.error(
+            row, "timestamp", "half the times or more are repeats; give each row its date and hour here"
+        )
     return {"airports": airports, "minutes": Block.of(minutes), "values": Block.of(values)}
+
+
+def _miles(records: Records, name: str) -> float:
+    """In one unit of a visibility."""
+    if (unit := records.unit(name) or "mi") not in MILES:
+        raise InputError(f"{records.source}: the column {name!r:.40} should be in (mi), (km) or (m)")
+    return MILES[unit]
 
 
 def generated(days: int = 400) -> History:

@@ -26,7 +26,7 @@ HEIGHTS = {
 COLUMNS = {
     "latitude": ("lat",),
     "longitude": ("lon", "long", "lng"),
-    "time": ("valid time", "timestamp"),
+    "valid time": ("time", "timestamp"),  # beside a valid time, `time` is when the forecast was made
     "flight level": ("FL",),
     "pressure": ("pressure level", "isobaricInhPa", "hPa", "pressure hPa", "level hPa"),
     "altitude ft": ("alt ft",),
@@ -127,9 +127,9 @@ def _wind(records: Records) -> np.ndarray:
 
 
 def _hours(records: Records) -> np.ndarray:
-    if len(set(records.cells.get("time", ()))) < 2:
+    if len(set(records.cells.get("valid time", ()))) < 2:
         return np.zeros(len(records))
-    moments = records.moments("time")
+    moments = records.moments("valid time")
     return (moments - moments.min()) / np.timedelta64(1, "h")
 
 
