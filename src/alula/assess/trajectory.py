@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,12 @@ from alula.assess.evaluation import plain
 from alula.assess.flights import Track, Trial, means
 from alula.assess.scripts import Script
 from alula.assess.venues import Venue
-from alula.assess.waypoints import Waypoints
 from alula.core.policy import Policy
 from alula.tasks.control.cases import CRUISE_HEIGHT, Case
 from alula.tasks.control.pose import Pose
+
+if TYPE_CHECKING:  # it imports SciPy
+    from alula.assess.waypoints import Waypoints
 
 EPISODES = 16
 
@@ -24,7 +26,7 @@ class Course(NamedTuple):
     begins: int  # the step at which the user's path does
 
     @staticmethod
-    def of(waypoints: Waypoints, task: Pose) -> "Course":
+    def of(waypoints: "Waypoints", task: Pose) -> "Course":
         return Course(*waypoints.script(float(task.vehicle.dt), time_allowed(task) / 2))
 
     @property

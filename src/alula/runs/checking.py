@@ -12,7 +12,6 @@ from typing import Any
 from alula.airframes.schema import Airframe
 from alula.assess.cases import ON_THE_GROUND
 from alula.assess.check import Check, check, chosen_trials
-from alula.assess.demands import excesses
 from alula.assess.evaluation import Evaluation
 from alula.assess.scores import Scores
 from alula.assess.trajectory import Course, Laps, Tracking, follow
@@ -102,7 +101,8 @@ def tracking(
     bench: Bench, pilot: Pilot, file: Path, columns: Mapping[str, Any], nmpc: NmpcBaseline | None, progress: Progress
 ) -> Tracking:
     """`columns` are the settings that name the file's columns and units."""
-    from alula.assess.waypoint_files import read_waypoints  # it imports the readers of logs
+    from alula.assess.demands import excesses  # these import SciPy, and the readers of logs
+    from alula.assess.waypoint_files import read_waypoints
     from alula.core.tables.columns import ColumnMap
 
     recipe, waypoints = bench.recipe, read_waypoints(file, ColumnMap.of(columns))

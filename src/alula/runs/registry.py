@@ -1,148 +1,124 @@
 """The names that a recipe may use, and the learners' defaults for each interface."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from alula.airframes.files import PRESETS
-from alula.assess.in_bluesky import judge_in_bluesky
-from alula.assess.wings import in_pyfly
-from alula.core.task import Task
-from alula.learn.apg import Apg
-from alula.learn.distill import Distill
-from alula.learn.dqn import Dqn
-from alula.learn.es import Es
-from alula.learn.learner import Learner
-from alula.learn.maddpg import Maddpg
-from alula.learn.ppo import Mappo, Ppo
-from alula.learn.psro import Psro
-from alula.learn.qmix import Qmix
-from alula.learn.sac import Sac
-from alula.learn.td3 import Td3
-from alula.pilots.adaptive import Adaptive
-from alula.pilots.commanding import Attitude, Rates, Velocity
-from alula.pilots.direct import Direct
-from alula.pilots.mission.covering import Coverer, Lloyd
-from alula.pilots.mission.dispatch import Dispatch
-from alula.pilots.mission.following import Consensus
-from alula.pilots.mission.orca import Orca
-from alula.pilots.mission.relaying import Follower, Relay
-from alula.pilots.mission.swarmer import Swarmer
-from alula.pilots.mission.tagging import Tagger
-from alula.pilots.motors import Motors
-from alula.pilots.perception.acrobat import Acrobat
-from alula.pilots.perception.governing import Governing
-from alula.pilots.perception.landing import Funnel, Lander
-from alula.pilots.perception.race.racing import Racing, SightedRacing
-from alula.pilots.perception.steering import EndToEnd, Features, Foresight
-from alula.pilots.perception.threader import Threader
-from alula.pilots.pid import Pid
-from alula.pilots.pilot import Interface
-from alula.pilots.raptor import Raptor
-from alula.pilots.residual import Residual
-from alula.pilots.scheduled import Scheduled
-from alula.pilots.screened import Screened
-from alula.pilots.tolerant import Tolerant
-from alula.pilots.wings.converting import Blend, Converter
-from alula.pilots.wings.holding import Stabilizer, WingPid
-from alula.tasks.control.adapt import Adapt
-from alula.tasks.control.fault import Fault
-from alula.tasks.control.pose import Pose
-from alula.tasks.control.reach import Reach
-from alula.tasks.judged import Findings, Trial
-from alula.tasks.mission.cover import Cover
-from alula.tasks.mission.formation import Formation
-from alula.tasks.mission.pursuit import Pursuit
-from alula.tasks.mission.survey import Survey
-from alula.tasks.mission.swarm import Swarm
-from alula.tasks.operations.engines.task import Engines
-from alula.tasks.operations.flow.task import Flow
-from alula.tasks.operations.gdp.task import Gdp
-from alula.tasks.operations.maintenance.task import Maintenance
-from alula.tasks.operations.revenue.task import Revenue
-from alula.tasks.operations.route.task import Route
-from alula.tasks.perception.aerobatics import Aerobatics
-from alula.tasks.perception.gap import Gap
-from alula.tasks.perception.governor import Governor
-from alula.tasks.perception.land import Land
-from alula.tasks.perception.navigate import Navigate
-from alula.tasks.perception.race import Race
-from alula.tasks.traffic.encounter import Encounter
-from alula.tasks.traffic.separation import Separation
-from alula.tasks.wings.attitude import Attitude as AttitudeTask
-from alula.tasks.wings.transition import Transition
 
-TASKS: dict[str, type[Task]] = {
-    "pose": Pose,
-    "reach": Reach,
-    "adapt": Adapt,
-    "fault": Fault,
-    "navigate": Navigate,
-    "governor": Governor,
-    "race": Race,
-    "gap": Gap,
-    "aerobatics": Aerobatics,
-    "land": Land,
-    "attitude": AttitudeTask,
-    "transition": Transition,
-    "survey": Survey,
-    "swarm": Swarm,
-    "pursuit": Pursuit,
-    "formation": Formation,
-    "cover": Cover,
-    "encounter": Encounter,
-    "separation": Separation,
-    "revenue": Revenue,
-    "maintenance": Maintenance,
-    "engines": Engines,
-    "flow": Flow,
-    "gdp": Gdp,
-    "route": Route,
-}
+
+class Registry(Mapping[str, Any]):
+    """Each entry is imported when it is asked for, as all together would add a second to every command."""
+
+    def __init__(self, package: str, places: dict[str, str]) -> None:
+        self._places = {name: f"{package}.{place}" for name, place in places.items()}
+
+    def __getitem__(self, name: str) -> Any:
+        return resolve_name(self._places[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def name_of(self, kind: type) -> str | None:
+        place = f"{kind.__module__}:{kind.__qualname__}"
+        return next((name for name, known in self._places.items() if known == place), None)
+
+
+TASKS = Registry(
+    "alula.tasks",
+    {
+        "pose": "control.pose:Pose",
+        "reach": "control.reach:Reach",
+        "adapt": "control.adapt:Adapt",
+        "fault": "control.fault:Fault",
+        "navigate": "perception.navigate:Navigate",
+        "governor": "perception.governor:Governor",
+        "race": "perception.race.task:Race",
+        "gap": "perception.gap.task:Gap",
+        "aerobatics": "perception.aerobatics.task:Aerobatics",
+        "land": "perception.land:Land",
+        "attitude": "wings.attitude:Attitude",
+        "transition": "wings.transition:Transition",
+        "survey": "mission.survey.task:Survey",
+        "swarm": "mission.swarm:Swarm",
+        "pursuit": "mission.pursuit:Pursuit",
+        "formation": "mission.formation:Formation",
+        "cover": "mission.cover:Cover",
+        "encounter": "traffic.encounter:Encounter",
+        "separation": "traffic.separation.task:Separation",
+        "revenue": "operations.revenue.task:Revenue",
+        "maintenance": "operations.maintenance.task:Maintenance",
+        "engines": "operations.engines.task:Engines",
+        "flow": "operations.flow.task:Flow",
+        "gdp": "operations.gdp.task:Gdp",
+        "route": "operations.route.task:Route",
+    },
+)
 # From the shallowest reach into the control loop to the deepest.
-INTERFACES: dict[str, type[Interface]] = {
-    "pid": Pid,
-    "gains": Scheduled,
-    "residual": Residual,
-    "screened": Screened,
-    "tolerant": Tolerant,
-    "velocity": Velocity,
-    "attitude": Attitude,
-    "rates": Rates,
-    "motors": Motors,
-    "direct": Direct,
-    "adaptive": Adaptive,
-    "px4-raptor": Raptor,
-    "end-to-end": EndToEnd,
-    "features": Features,
-    "world-model": Foresight,
-    "speed-limit": Governing,
-    "line": Racing,
-    "corners": SightedRacing,
-    "threader": Threader,
-    "acrobat": Acrobat,
-    "lander": Lander,
-    "funnel": Funnel,
-    "stabilizer": Stabilizer,
-    "wing-pid": WingPid,
-    "converter": Converter,
-    "blend": Blend,
-    "dispatch": Dispatch,
-    "swarmer": Swarmer,
-    "tagger": Tagger,
-    "orca": Orca,
-    "follower": Follower,
-    "relay": Relay,
-    "consensus": Consensus,
-    "coverer": Coverer,
-    "lloyd": Lloyd,
-}
-LEARNERS: dict[str, type[Learner]] = {"apg": Apg, "ppo": Ppo, "sac": Sac, "td3": Td3, "dqn": Dqn, "distill": Distill}
-LEARNERS |= {"mappo": Mappo, "maddpg": Maddpg, "qmix": Qmix, "psro": Psro, "es": Es}
-# Outside simulators of one task each. Those of the control tasks are in `assess.venues`.
-OWN_SIMULATORS: dict[str, tuple[type[Task], Callable[[Any, Trial], Findings]]] = {
-    "pyfly": (AttitudeTask, in_pyfly),
-    "bluesky": (Separation, judge_in_bluesky),
+INTERFACES = Registry(
+    "alula.pilots",
+    {
+        "pid": "pid:Pid",
+        "gains": "scheduled:Scheduled",
+        "residual": "residual:Residual",
+        "screened": "screened:Screened",
+        "tolerant": "tolerant.pilot:Tolerant",
+        "velocity": "commanding:Velocity",
+        "attitude": "commanding:Attitude",
+        "rates": "commanding:Rates",
+        "motors": "motors:Motors",
+        "direct": "direct:Direct",
+        "adaptive": "adaptive:Adaptive",
+        "px4-raptor": "raptor:Raptor",
+        "end-to-end": "perception.steering:EndToEnd",
+        "features": "perception.steering:Features",
+        "world-model": "perception.steering:Foresight",
+        "speed-limit": "perception.governing:Governing",
+        "line": "perception.race.racing:Racing",
+        "corners": "perception.race.racing:SightedRacing",
+        "threader": "perception.threader:Threader",
+        "acrobat": "perception.acrobat:Acrobat",
+        "lander": "perception.landing:Lander",
+        "funnel": "perception.landing:Funnel",
+        "stabilizer": "wings.holding:Stabilizer",
+        "wing-pid": "wings.holding:WingPid",
+        "converter": "wings.converting:Converter",
+        "blend": "wings.converting:Blend",
+        "dispatch": "mission.dispatch:Dispatch",
+        "swarmer": "mission.swarmer:Swarmer",
+        "tagger": "mission.tagging:Tagger",
+        "orca": "mission.orca:Orca",
+        "follower": "mission.relaying:Follower",
+        "relay": "mission.relaying:Relay",
+        "consensus": "mission.following:Consensus",
+        "coverer": "mission.covering:Coverer",
+        "lloyd": "mission.covering:Lloyd",
+    },
+)
+LEARNERS = Registry(
+    "alula.learn",
+    {
+        "apg": "apg:Apg",
+        "ppo": "ppo:Ppo",
+        "sac": "sac:Sac",
+        "td3": "td3:Td3",
+        "dqn": "dqn:Dqn",
+        "distill": "distill:Distill",
+        "mappo": "ppo:Mappo",
+        "maddpg": "maddpg:Maddpg",
+        "qmix": "qmix:Qmix",
+        "psro": "psro:Psro",
+        "es": "es:Es",
+    },
+)
+# Outside simulators, by their task. Those of the control tasks are in `assess.venues`.
+OWN_SIMULATORS = {
+    "attitude": Registry("alula.assess", {"pyfly": "wings:in_pyfly"}),
+    "separation": Registry("alula.assess", {"bluesky": "in_bluesky:judge_in_bluesky"}),
 }
 BUNDLED = {path.name: path for path in sorted((Path(__file__).parent / "bundled").glob("*"))}
 

@@ -25,7 +25,7 @@ from alula.pilots.pilot import Interface
 from alula.pilots.safety import SafetySettings
 from alula.runs.overrides import assign, full_key
 from alula.runs.recipe import Choice, Recipe
-from alula.runs.registry import GPU_DEFAULTS, INTERFACES, LEARNER_DEFAULTS, LEARNERS, TASKS
+from alula.runs.registry import GPU_DEFAULTS, INTERFACES, LEARNER_DEFAULTS, LEARNERS, TASKS, Registry
 from alula.runs.scenarios import read_scenario
 from alula.runs.sources import Source, is_source, load_source, name_of
 from alula.store.folder import FORMAT
@@ -33,7 +33,7 @@ from alula.tasks.control.pose import Pose
 from alula.tasks.guided import Guided
 from alula.tasks.wings.aircraft import WingedSortie
 
-CHOICES: dict[str, tuple[type, Mapping[str, Any]]] = {
+CHOICES: dict[str, tuple[type, Registry]] = {
     "task": (Task, TASKS),
     "interface": (Interface, INTERFACES),
     "learner": (Learner, LEARNERS),
@@ -110,7 +110,7 @@ def _name(kind: str, given: Name) -> str:
         raise InputError(f"give the class {type(given).__name__} itself, and its fields as settings")
     if not isinstance(given, type):
         return str(given)
-    return next((name for name, known in CHOICES[kind][1].items() if known is given), None) or name_of(given)
+    return CHOICES[kind][1].name_of(given) or name_of(given)
 
 
 def _read(path: Path, trust: bool) -> dict[str, Any]:
@@ -208,10 +208,10 @@ def _settings_type(kind: Any) -> type[Settings]:
     if issubclass(kind, Learner):
         return type(kind.defaults)
     base = getattr(kind, "settings", Settings)
-    if not issubclass(kind, Task) or kind in TASKS.values():
+    if not issubclass(kind, Task) or TASKS.name_of(kind):
         return base
     hints = get_type_hints(kind)
-    inherited = {each.name for ours in TASKS.values() if issubclass(kind, ours) for each in fields(ours)}
+    inherited = {each.name for ours in kind.__mro__ if TASKS.name_of(ours) for each in fields(ours)}
     own = (each for each in fields(kind) if each.init and each.name not in inherited and _plain(hints[each.name]))
     table: dict[str, Any] = {f.name: (hints[f.name], ... if f.default is MISSING else f.default) for f in own}
     if "name" in table:

@@ -14,7 +14,7 @@ from alula.networks.pool import Versus
 from alula.pilots.pilot import Interface
 from alula.runs.exploiting import best_responses
 from alula.runs.recipe import Recipe
-from alula.runs.registry import OWN_SIMULATORS
+from alula.runs.registry import OWN_SIMULATORS, TASKS
 from alula.tasks.guided import Guided
 from alula.tasks.judged import Findings, Judged, Trial
 
@@ -77,7 +77,8 @@ def _judged(recipe: Recipe, task: Any, sim: str | None, policy: Policy, progress
 
 
 def _simulator(sim: str, recipe: Recipe) -> Callable[[Any, Trial], Findings]:
-    own = {name: fly for name, (kind, fly) in OWN_SIMULATORS.items() if issubclass(recipe.task.kind, kind)}
+    names = map(TASKS.name_of, recipe.task.kind.__mro__)
+    own: Mapping[str, Any] = next((OWN_SIMULATORS[name] for name in names if name in OWN_SIMULATORS), {})
     if not own:
         recipe.require_control("--sim")
     return lookup("simulator", sim, own)
