@@ -108,7 +108,9 @@ def transition(_):
 def frames(out):
     flown = [("attitude", "foam trainer"), ("attitude", "surveyor"), ("transition", "quadplane")]
     for task, name in flown:
-        run = trained(out / f"{task}-{name}", task, {"updates": 400}, airframe=FRAMES[name])
+        run = trained(
+            out / f"{task}-{name}", task, {"updates": 400} if task == "attitude" else {}, airframe=FRAMES[name]
+        )
         names = ("success", "settling" if task == "attitude" else "height error")
         table(run.evaluate(EPISODES // 2, SEED), names, task, name)
 
