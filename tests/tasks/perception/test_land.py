@@ -7,7 +7,7 @@ import pytest
 
 import alula
 from alula import InputError
-from alula.assess.scores import _summary
+from alula.assess.gains import summary
 from alula.core.spatial import UP, ZERO, Quat, Vec
 from alula.core.task import World
 from alula.physics.body import Body
@@ -67,7 +67,7 @@ def test_bounds_and_a_slow_rivals_episodes_are_shown(scored):
     (section,), shown = sheet_of(scores).sections, scores.to_json()
     assert "slow had only the first 4" in section.note and section.tables[1][1] == ["least time", "1.5"]
     assert shown["bounds"] == {"least time": 1.5} and shown["baselines"]["slow"]["episodes"] == 4
-    assert _summary("success", np.ones(100)) == pytest.approx((1, 0.0185), abs=1e-4)
+    assert summary("success", np.ones(100)) == pytest.approx((1, 0.0185), abs=1e-4)
 
 
 def test_runs_are_compared_on_the_same_episodes(run, scored, tmp_path):
