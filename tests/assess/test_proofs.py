@@ -92,6 +92,14 @@ def test_what_single_precision_would_break_is_not_said_to_hold(verify):
     assert verify(network(0, 1e20), "(assert (>= Y_0 1e200))").verdict == "unknown"  # it overflows
 
 
+def test_conditions_that_cancel_do_not_prove_a_reachable_value_unreachable(tmp_path):
+    (tmp_path / "same.nnet").write_text("1,1,1,1,\n1,1,\n0,\n0,\n1,\n0,0,\n1,1,\n1,\n0,\n")
+    for value in np.arange(11, 90, 2) / 100:
+        claim = f"(assert (and (>= X_0 0) (<= X_0 {2 * value}) (= Y_0 {value})))"
+        (tmp_path / "a.vnnlib").write_text(f"(declare-const X_0 Real) (declare-const Y_0 Real) {claim}")
+        assert alula.verify(tmp_path / "same.nnet", tmp_path / "a.vnnlib").verdict != "holds"
+
+
 def test_each_box_of_a_disjunction_is_searched(verify):
     boxes = "(assert (or (and (>= X_0 0) (<= X_0 0.1)) (and (>= X_0 0.5) (<= X_0 0.6)))) (assert (= X_1 0.1))"
     proof = verify(network(0), "(assert (> (+ X_0 X_1) 0.3))", DECLARED + boxes)
@@ -124,6 +132,9 @@ def test_a_faulty_property_is_refused(verify, claim, message):
 
 
 def test_a_cut_network_is_refused(tmp_path):
+    (tmp_path / "net.nnet").touch()
+    with pytest.raises(InputError, match="no weights"):
+        read_network(tmp_path / "net.nnet")
     (path := tmp_path / "net.nnet").write_text(nnet(network(0)).rsplit("\n", 2)[0])
     with pytest.raises(InputError, match="need 74 numbers, and it has 73"):
         read_network(path)

@@ -105,12 +105,16 @@ def _backward(plane: Plane, layers: Sequence[Layer], relaxed: Sequence[Relaxed])
 
 def examine(layers: Sequence[Layer], conditions: Conditions, box: Box, open_: Array) -> Examined:
     """`open_` flags the cases that are not refuted already."""
-    relaxed, _ = relax(layers, box)
+    relaxed, outputs = relax(layers, box)
+    # Conditions may cancel once they are weighed together, but their rounding does not, so each first gives way by it.
+    sizes = (
+        abs(rows) @ jnp.maximum(-low, high) for rows, (low, high) in zip(conditions[:2], (box, outputs), strict=True)
+    )
+    conditions = conditions._replace(constant=conditions.constant - 1e-12 * sum(sizes, abs(conditions.constant)))
 
     def below(conditions: Conditions) -> tuple[Plane, Array, Array]:
         plane, blame, rounding = _backward(Plane(conditions.outputs, conditions.constant), layers, relaxed)
-        own = 1e-12 * (abs(conditions.constant) + abs(conditions.inputs) @ jnp.maximum(-box.low, box.high))
-        return Plane(plane.slopes + conditions.inputs, plane.constant - own), blame, rounding
+        return Plane(plane.slopes + conditions.inputs, plane.constant), blame, rounding
 
     each = below(conditions)[0]
     weights = jax.vmap(_weighed, (0, None))(each, box)

@@ -55,14 +55,15 @@ def decide(layers: Sequence[Layer], regions: Sequence[Region], seconds: float) -
     deadline, searches, boxes = time.monotonic() + seconds, [Search(layers, region) for region in regions], 0
     with ThreadPoolExecutor(devices.cores()) as pool:
         while unfinished := [search for search in searches if len(search.waiting.low)]:
+            left = sum(len(search.waiting.low) for search in unfinished)
             for search in unfinished:
-                left = sum(len(each.waiting.low) for each in unfinished)
                 if time.monotonic() > deadline:
                     return Proof("unknown", f"after {seconds:g} s, {left:,} boxes were still open", boxes=boxes)
                 if left * len(search.region.low) > MOST_WAITING:
                     return Proof("unknown", f"{left:,} boxes were open, which fills the memory", boxes=boxes)
+                left -= len(search.waiting.low)
                 examined, found = search.advance(pool)
-                boxes += examined
+                boxes, left = boxes + examined, left + len(search.waiting.low)
                 if found is not None:
                     return Proof("violated", None, found.tolist(), run(layers, found).tolist(), boxes)
     if any(search.rounded for search in searches):

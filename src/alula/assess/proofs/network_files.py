@@ -32,10 +32,12 @@ def _nnet(path: Path) -> list[Layer]:
     """Its inputs and outputs are the normalized ones, as in its ONNX form: the header's ranges are not applied."""
     lines = (line.replace(",", " ").split() for line in path.read_text("utf-8-sig", "replace").splitlines())
     rows = [words for words in lines if words and not words[0].startswith("//")]
+    if len(rows) <= HEADER:
+        raise InputError(f"{path}: not an .nnet file: it has no weights after a header of {HEADER} lines")
     try:
         sizes = np.array(rows[1], int)
         numbers = np.array([word for words in rows[HEADER:] for word in words], float)
-    except (ValueError, IndexError) as error:
+    except (ValueError, OverflowError) as error:
         raise InputError(f"{path}: not an .nnet file: {error}") from None
     counts = np.column_stack([sizes[1:] * sizes[:-1], sizes[1:]]).ravel()
     if len(sizes) < 2 or sizes.min() < 1 or counts.sum() != len(numbers):
