@@ -63,6 +63,32 @@ def test_later_commands_become_waypoints(read):
     assert second["enters"] == 60 and not second["cooperative"]
 
 
+@pytest.mark.parametrize(
+    ("orders", "levels", "faster"),
+    [
+        ([], [300], False),
+        (["00:01:00>B2 VNAV ON"], [300, 200], True),
+        (["00:01:00>B2 VNAV ON", "00:02:00>B2 ALT FL350", "00:02:00>B2 SPD 200"], [300, 200, 350], False),
+    ],
+)
+def test_waypoints_heights_and_speeds_hold_only_under_vnav(read, orders, levels, faster):
+    route = ["00:01:00>ADDWPT B2 53 -3 FL200 350", "00:01:00>ADDWPT B2 54 -2 FL200"]
+    *_, heights, speeds = np.array(read(CLEAN + "\n".join(route + orders))["flights"][1]["points"]).T
+    assert list(dict.fromkeys(np.round(heights / 30.48))) == levels and (speeds[-1] > speeds[0]) == faster
+
+
+def test_what_is_modelled_only_in_part_is_listed(read):
+    orders = ["00:00:30>B2 ALT 100", "00:02:00>A1 SPD 0", "00:02:00>RESOOFF A1", "00:02:00>B2 ADDWPT 53 -3 FL300 0"]
+    assert read(CLEAN + "\n".join(orders))["unmodelled"] == [
+        "ADDWPT with a speed of zero (1)",
+        "ALT for no aircraft in the air (1)",
+        "RESOOFF in flight, which is taken as from the start (1)",
+        "SPD of zero in flight (1)",
+    ]
+    with pytest.raises(InputError, match=r"fewer than 2 aircraft fly.*CRE by a name"):
+        read(CLEAN.replace("52,-3", "EHAM"))
+
+
 def test_what_is_not_modelled_is_listed(read):
     others = ["A1 DEST EHAM", "A1 VS 500", "PAN 0 0", "PAN 1 1", "HDG NOBODY 10", "CRE P,C172,52,-3,0,0,0"]
     assert read("A title\n" + CLEAN + "".join(f"00:02:00>{line}\n" for line in others))["unmodelled"] == [
@@ -85,9 +111,10 @@ def test_what_is_not_modelled_is_listed(read):
         ("00:02:00>SPD A1 nan", "line 3: 'NAN' is no speed"),
         ("00:02:00>ADDWPT A1 95 0", "line 3: 95, 0 is no latitude"),
         ("00:02:00>ADDWPT A1 -30 100", "line 3: .* 2,000 km"),
+        ("09:00:00>HDG A1 0", "line 3: by now .* 2,000 km"),
         ("00:02:00>CRE C,B738,52,-3,0,FL300,250\n" * 4095, "4097 aircraft"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_faults_name_their_line(read, line, cause):
     with pytest.raises(InputError, match=cause):

@@ -47,6 +47,8 @@ class Intent:
     route: list[Waypoint] = field(default_factory=list)
     destination: list[Waypoint] = field(default_factory=list)
     navigates: bool = False
+    keeps_heights: bool = False  # of its waypoints
+    keeps_speeds: bool = False
     ended: bool = False
     cooperative: bool = True
 
@@ -58,12 +60,12 @@ class Intent:
         """Fly the route, as far as it goes by this time."""
         while self.navigates and (ahead := self.route or self.destination) and self.time < until and not self.ended:
             place, height, speed = ahead[0]
-            self.height = self.height if height is None else height
+            self.height = height if self.keeps_heights and height is not None else self.height
             if abs(place - self.place) > STRAIGHT:
                 self.heading = float(np.angle(place - self.place))
                 if not self.go(until, abs(place - self.place)):
                     return
-            self.speed = speed or self.speed
+            self.speed = speed if self.keeps_speeds and speed else self.speed
             ahead.pop(0)
 
     def go(self, until: float, distance: float = np.inf) -> bool:

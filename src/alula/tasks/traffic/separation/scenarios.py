@@ -5,7 +5,7 @@ import numpy as np
 from alula.core.spatial import Vec
 from alula.physics.traffic import Aircraft
 from alula.tasks.traffic.separation.flights import Flights
-from alula.tasks.traffic.separation.settings import Scale, Scenario
+from alula.tasks.traffic.separation.settings import FlightPlan, Scale, Scenario
 
 LEAST, BEYOND, NEAR = 16.0, 8.0, 3.0  # radii
 LONGEST = 7200.0  # s
@@ -30,21 +30,25 @@ def flights_of(scenario: Scenario, scale: Scale) -> Flights:
 
 def _exits(scenario: Scenario, scale: Scale) -> dict[int, np.ndarray]:
     """For each that flies straight on, a point on its track well past the last aircraft that it comes near."""
-    times, places, velocities = [], [], []
-    for plan in scenario.flights:
-        points = np.array(plan.points)
-        ways = np.diff(points[:, :2], axis=0)
-        way = np.array([np.cos(plan.heading), np.sin(plan.heading)]) if len(points) == 1 else ways[-1]
-        times.append(plan.enters + (np.hypot(*ways.T) / points[1:, 3]).sum())
-        places.append(points[-1, :2])
-        velocities.append(way / np.hypot(*way) * points[-1, 3])
-    time, place, velocity, radius = np.array(times), np.array(places), np.array(velocities), scale.zone.radius
-    exits = {}
+    legs, radius, exits = list(map(_legs, scenario.flights)), scale.zone.radius, {}
+    begins, ends, places, velocities = map(np.concatenate, zip(*legs, strict=True))
     for index in (index for index, plan in enumerate(scenario.flights) if plan.onward):
-        offset = place + velocity * (time[index] - time)[:, None] - place[index]
-        drift, speed = velocity - velocity[index], np.hypot(*velocity[index])
-        when = np.maximum(-(offset * drift).sum(1) / ((drift**2).sum(1) + 1.0), 0)
-        near = (np.hypot(*(offset + drift * when[:, None]).T) < NEAR * radius) & (when < LONGEST)
-        seconds = max(when[near].max() + BEYOND * radius / speed, LEAST * radius / speed)
-        exits[index] = np.r_[place[index] + velocity[index] * seconds, scenario.flights[index].points[-1][2:]]
+        _, time, place, velocity = (values[-1] for values in legs[index])
+        first, last = np.maximum(begins - time, 0), np.where(np.isinf(begins), LONGEST, ends - time).clip(max=LONGEST)
+        offset, drift = places + velocities * (time - ends) - place, velocities - velocity
+        when = np.clip(-(offset * drift.conj()).real / (abs(drift) ** 2 + 1.0), first, last)
+        near = (abs(offset + drift * when) < NEAR * radius) & (first <= last)
+        place += velocity * max(when[near].max() + BEYOND * radius / abs(velocity), LEAST * radius / abs(velocity))
+        exits[index] = np.r_[place.real, place.imag, scenario.flights[index].points[-1][2:]]
     return exits
+
+
+def _legs(plan: FlightPlan) -> tuple[np.ndarray, ...]:
+    """When each begins and ends, where it ends, and its velocity. The last is given again, as a line with no bounds."""
+    east, north, _, speeds = np.array(plan.points).T
+    places = east + 1j * north
+    ways = np.diff(places)
+    times = plan.enters + np.r_[0, np.cumsum(abs(ways) / speeds[1:])]
+    headings = np.r_[plan.heading, np.angle(ways)]
+    legs = np.r_[1 : len(places), -1]
+    return np.r_[times[:-1], -np.inf], times[legs], places[legs], (speeds * np.exp(1j * headings))[legs]

@@ -44,7 +44,7 @@ def read_scn(path: Path) -> dict[str, Any]:
     made = [command for command in commands if ALIASES.get(command.words[0], command.words[0]) == "CRE"]
     if not 2 <= len(made) <= MOST_VEHICLES:
         raise InputError(f"{path}: creates {len(made)} aircraft with CRE; a scenario needs 2 to {MOST_VEHICLES:,}")
-    reader = _Reader(_plane(commands), skipped)
+    reader = _Reader(_plane(commands), {name for *_, words in made for name in words[1:2]}, skipped)
     for command in commands:
         with _blaming(path, command):
             reader.obey(command)
@@ -54,7 +54,9 @@ def read_scn(path: Path) -> dict[str, Any]:
             raise InputError(f"{path}: {plan['name']} has more than {MOST_WAYPOINTS} waypoints and changes of course")
     skipped.update(["an aircraft that never moves"] * plans.count(None))
     unmodelled = [f"{name} ({count})" for name, count in sorted(skipped.items())]
-    return {"centre": tuple(reader.plane), "flights": list(filter(None, plans)), "unmodelled": unmodelled}
+    if len(flights := list(filter(None, plans))) < 2:
+        raise InputError(f"{path}: fewer than 2 aircraft fly, as these are not modelled: {'; '.join(unmodelled):.400}")
+    return {"centre": tuple(reader.plane), "flights": flights, "unmodelled": unmodelled}
 
 
 def _commands(path: Path, skipped: Counter[str]) -> Iterator[Command]:
@@ -88,14 +90,14 @@ def _plane(commands: list[Command]) -> Plane:
 
 
 class _Reader:
-    def __init__(self, plane: Plane, skipped: Counter[str]) -> None:
-        self.plane, self.skipped = plane, skipped
+    def __init__(self, plane: Plane, names: set[str], skipped: Counter[str]) -> None:
+        self.plane, self.names, self.skipped = plane, names, skipped
         self.intents, self.flying, self.fixes = list[Intent](), dict[str, Intent](), dict[str, complex]()
 
     def obey(self, command: Command) -> None:
         """An aircraft's name may come before the command or after it."""
         name, *words = command.words
-        if name in self.flying and words:
+        if name in self.names and words:
             name, words = words[0], [name, *words[1:]]
         name = ALIASES.get(name, name)
         try:
@@ -140,45 +142,59 @@ class _Reader:
         self.intents.append(self.flying.setdefault(words[0], intent))
 
     def heading(self, place: complex, word: str) -> float:
+        if abs(place) > FURTHEST:
+            raise ValueError(f"by now the aircraft is over {FURTHEST / 1000:,.0f} km from the middle of the traffic")
         return float(self.plane.heading(*self.plane.angles(place), _number(word.strip("T"), "true heading", -360, 720)))
 
     def turn(self, intent: Intent, words: list[str]) -> None:
         intent.heading, intent.navigates = self.heading(intent.place, _one(words)), False
 
     def climb(self, intent: Intent, words: list[str]) -> None:
-        intent.height = _height(_one(words[:1]))
+        intent.height, intent.keeps_heights = _height(_one(words[:1])), False
         if words[1:]:
             raise UnmodelledError("with a rate of climb")
 
     def hasten(self, intent: Intent, words: list[str]) -> None:
-        intent.speed = _speed(_one(words))
+        if not (speed := _speed(_one(words))).value and len(intent.points) > 1:
+            raise UnmodelledError("of zero in flight")
+        intent.speed, intent.keeps_speeds = speed, False
 
     def add_waypoint(self, intent: Intent, words: list[str]) -> None:
         place, rest = self.place(words)
         height, speed, *order = [*rest, "", ""]
         intent.navigates |= not intent.route
-        intent.route.append(Waypoint(place, _height(height) if height else None, _speed(speed) if speed else None))
+        stops = bool(speed) and not _speed(speed).value
+        pace = _speed(speed) if speed and not stops else None
+        intent.route.append(Waypoint(place, _height(height) if height else None, pace))
+        if stops:
+            raise UnmodelledError("with a speed of zero")
         if any(order):
             raise UnmodelledError("before or after another")
 
     def head_for(self, intent: Intent, words: list[str]) -> None:
         place, rest = self.place(words)
         intent.navigates |= not intent.route
+        intent.keeps_heights |= not intent.route
         intent.destination = [Waypoint(place)]
         if rest:
             raise UnmodelledError("with a speed")
 
     def navigate(self, intent: Intent, words: list[str]) -> None:
-        if _one(words) not in SWITCH:
-            raise ValueError(f"LNAV is ON or OFF, not '{words[0]:.40}'")
-        intent.navigates = SWITCH[words[0]]
+        intent.navigates = _switch(words)
+
+    def keep_profile(self, intent: Intent, words: list[str]) -> None:
+        if (on := _switch(words)) and not intent.navigates:
+            raise UnmodelledError("with LNAV off")
+        intent.keeps_heights = intent.keeps_speeds = on
 
     def remove(self, intent: Intent, words: list[str]) -> None:
         self.flying.pop(intent.name).ended = True
 
     def ignore_advice(self, intent: Intent, words: list[str]) -> None:
-        for each in [intent, *filter(None, map(self.flying.get, words))]:
+        for each in (named := [intent, *filter(None, map(self.flying.get, words))]):
             each.cooperative = not each.cooperative
+        if any(each.enters < intent.time for each in named):
+            raise UnmodelledError("in flight, which is taken as from the start")
 
 
 ORDERS: dict[str, Callable[[_Reader, Intent, list[str]], None]] = {
@@ -188,6 +204,7 @@ ORDERS: dict[str, Callable[[_Reader, Intent, list[str]], None]] = {
     "ADDWPT": _Reader.add_waypoint,
     "DEST": _Reader.head_for,
     "LNAV": _Reader.navigate,
+    "VNAV": _Reader.keep_profile,
     "DEL": _Reader.remove,
     "RESOOFF": _Reader.ignore_advice,
 }
@@ -197,6 +214,12 @@ def _one(words: list[str]) -> str:
     if len(words) != 1:
         raise ValueError(f"one value is needed after the aircraft's name, not {len(words)}")
     return words[0]
+
+
+def _switch(words: list[str]) -> bool:
+    if _one(words) not in SWITCH:
+        raise ValueError(f"ON or OFF is needed, not '{words[0]:.40}'")
+    return SWITCH[words[0]]
 
 
 def _number(word: str, what: str, least: float, most: float) -> float:
