@@ -27,6 +27,7 @@ from alula.tasks.traffic.separation.task import Separation
 TICKS = 10  # of BlueSky, for each advisory: 1 s for airliners
 TOGETHER = 4000  # aircraft, of episodes that share a place as nothing there looks for conflicts
 MVP_EPISODES = 20
+FURTHEST = 4_000_000.0  # m, on the plane, which shows only one side of the globe
 TYPES = {"airliner": "B744", "air-taxi": "EC35"}
 
 
@@ -86,6 +87,11 @@ class Sky:
         self.bluesky, self.plane, self.types = _started(), plane, types
         self.traffic, self.present = self.bluesky.traf, np.zeros(0, int)
         flights, scale = worlds.episode.flights, task.scale
+        if max(np.hypot(point.x, point.y).max() for point in (flights.start.position, flights.legs.end)) > FURTHEST:
+            raise InputError(
+                f"--sim bluesky: this traffic spreads over {FURTHEST / 1000:,.0f} km from its origin, too far for one"
+                " map of the globe; fly fewer aircraft, or --set layout=free"
+            )
         self.start, self.cooperative = jax.tree.map(np.ravel, (flights.start, flights.cooperative))
         self.traffic.reset()
         commands = [f"DT {float(scale.dt) / TICKS:.4g}", "CDMETHOD OFF", "RESO OFF"]

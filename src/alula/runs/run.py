@@ -28,6 +28,7 @@ from alula.runs.resolving import changed, read_recipe
 from alula.store.arrays import read_weights
 from alula.store.folder import METRICS, POLICY, RECIPE
 from alula.tasks.guided import Guided
+from alula.tasks.judged import Judged
 
 # What `evaluate` may not change.
 FIXED: dict[str, Callable[[Recipe], Any]] = {
@@ -108,6 +109,11 @@ class Run:
         """The recipe with these settings but its own airframe, and the airframe that is to be simulated."""
         given = {key: value for key, value in (("check.episodes", episodes), ("seed", seed)) if value is not None}
         recipe = changed(self.recipe, {**settings, **given}, scenario)
+        if issubclass(kind := recipe.task.kind, Judged) and not any("episodes" in key for key in (*settings, *given)):
+            share = kind.effort(self.recipe.task.settings) / kind.effort(recipe.task.settings)
+            if share < 1:
+                fewer = max(int(share * recipe.check.episodes), 2)
+                return self.retried(fewer, seed, settings, scenario)
         for part, fixed in FIXED.items():
             if fixed(recipe) != fixed(self.recipe):
                 raise InputError(f"--set: {part} cannot change after training; train again with it")

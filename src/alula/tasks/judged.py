@@ -42,6 +42,11 @@ class Judged(Task[Episode, State]):
     @abstractmethod
     def of(cls, settings: Any) -> Self: ...
 
+    @staticmethod
+    def effort(settings: Any) -> float:
+        """Of one episode, in any unit. Where `eval` is given dearer settings, by default it plays fewer."""
+        return 1.0
+
     @abstractmethod
     def judge(self, trial: Trial) -> Findings: ...
 

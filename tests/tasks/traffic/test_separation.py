@@ -71,6 +71,26 @@ def test_an_aircraft_that_does_not_cooperate_flies_on_and_is_avoided(head_on):
     assert figures[1]["delay"] == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    "other",
+    [
+        "CRE B B744 3 3 180 FL330 M0.8; ADDWPT B -1 3; ADDWPT B -1 5",  # crosses on its first leg, 180 NM on
+        "CRE B B744 0 0.4 90 FL330 M0.78",  # is 5 NM ahead after 100 minutes, and passed after two hours
+    ],
+)
+def test_an_aircraft_with_no_route_stays_until_its_conflict(tmp_path, other):
+    (path := tmp_path / "late.scn").write_text(HEAD_ON.splitlines()[0].replace("-1", "0") + f"\n00:00:00>{other}\n")
+    path.write_text(path.read_text() + "00:00:00>CRE FAR B744 -3 0 270 FL100 250")
+    task = resolve("separation", scenario=path).build_task()
+    assert (play(task, task.baselines()["no action"], episode_keys(0, 4), 1000)[0]["losses"] == 1).all()
+
+
+def test_more_traffic_is_scored_on_fewer_episodes_unless_they_are_given():
+    run, many = alula.load("builtin:separation"), {"aircraft": 600}
+    asked = [(None, {"aircraft": 8}), (None, many), (200, many), (None, many | {"episodes": 200})]
+    assert [run.retried(count, None, settings)[0].check.episodes for count, settings in asked] == [200, 10, 200, 200]
+
+
 @pytest.mark.parametrize("count", [7, 200])
 def test_generated_traffic_starts_well_apart(count):
     task = resolve("separation", settings={"aircraft": count, "scale": "air-taxi"}).build_task()
@@ -86,6 +106,13 @@ def test_bluesky_agrees_on_a_head_on_pair(command, head_on):
     losses = {name: figures["losses"] for name, figures in result["baselines"].items()}
     assert status == 0 and result["policy"]["success"] == 1
     assert losses == {"BlueSky's MVP": 0, "MVP": 0, "no action": 1}
+
+
+def test_bluesky_refuses_traffic_that_is_wider_than_its_map(command):
+    pytest.importorskip("bluesky")
+    settings = "--set", "layout=merging", "--set", "aircraft=60", "--set", "radius=50000", "--episodes", 2
+    status, _, errors = command("eval", "builtin:separation", "--sim", "bluesky", *settings)
+    assert status == 2 and "4,000 km" in errors
 
 
 def test_another_tasks_simulator_is_refused(command):

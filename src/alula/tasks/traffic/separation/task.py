@@ -25,7 +25,7 @@ from alula.pilots.traffic.search import Search
 from alula.tasks.judged import Findings, Judged, Trial
 from alula.tasks.traffic.separation.findings import findings, replay, tracks
 from alula.tasks.traffic.separation.flights import Flights, Traffic
-from alula.tasks.traffic.separation.layouts import LAYOUTS
+from alula.tasks.traffic.separation.layouts import FREE_FLIGHT, LAYOUTS
 from alula.tasks.traffic.separation.practice import practice
 from alula.tasks.traffic.separation.scenarios import flights_of
 from alula.tasks.traffic.separation.scn import read_scn
@@ -86,6 +86,13 @@ class Separation(Judged[Episode, Traffic]):
         given, count = (flights_of(scenario, scale), len(scenario.flights)) if scenario else (None, settings.aircraft)
         numbers = settings.noise, settings.levels, settings.uncooperative
         return as_arrays(cls(scale, given, *numbers, count, settings.layout, shield))
+
+    @staticmethod
+    def effort(settings: SeparationSettings) -> float:
+        if not settings.scenario:
+            return settings.aircraft
+        entries = [plan.enters for plan in settings.scenario.flights]
+        return len(entries) * (1 + (max(entries) - min(entries)) / (FREE_FLIGHT * settings.sizes.time))
 
     @property
     def actions(self) -> Actions:
