@@ -2,7 +2,6 @@
 
 import io
 from contextlib import redirect_stdout
-from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -40,7 +39,7 @@ class MvpSettings(NamedTuple):
 def judge_in_bluesky(task: Separation, trial: Trial) -> Findings:
     """As MVP there is told the true states, so is the policy. A scenario is then the same in every episode."""
     keys = trial.keys[:1] if task.given and not task.uncooperative else trial.keys
-    baselines, many, bare = task.baselines(), max(TOGETHER // task.count, 1), replace(task, shield=None)
+    baselines, many, bare = task.baselines(), max(TOGETHER // task.count, 1), task.for_baselines()
     idle = baselines["no action"]
     entrants = {
         "policy": (trial.policy, None, len(keys), many),

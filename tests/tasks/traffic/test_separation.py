@@ -56,6 +56,12 @@ def test_every_method_parts_two_that_meet_head_on(command, head_on, tmp_path):
     assert '"frames":' in page and r"\u0026lt;B\u0026gt;ONE" in page
 
 
+def test_the_baselines_lose_nothing_when_the_policy_may_change_level(head_on):
+    run = alula.load("builtin:separation")
+    flat, free = (run.evaluate(4, settings={"levels": levels}, scenario=head_on) for levels in (False, True))
+    assert free.baselines["MVP"].metrics == flat.baselines["MVP"].metrics and free.policy.metrics != flat.policy.metrics
+
+
 def test_the_shield_saves_a_policy_that_does_nothing(head_on):
     task = resolve("separation", scenario=head_on, settings={"shield": True}).build_task()
     assert play(task, task.baselines()["no action"], episode_keys(0, 4), 500)[0]["success"].all()

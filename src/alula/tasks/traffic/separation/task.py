@@ -92,7 +92,7 @@ class Separation(Judged[Episode, Traffic]):
         if not settings.scenario:
             return settings.aircraft
         entries = [plan.enters for plan in settings.scenario.flights]
-        return len(entries) * (1 + (max(entries) - min(entries)) / (FREE_FLIGHT * settings.sizes.time))
+        return len(entries) * (1 + (max(entries) - min(entries)) / float(FREE_FLIGHT * settings.sizes.time))
 
     @property
     def actions(self) -> Actions:
@@ -174,8 +174,12 @@ class Separation(Judged[Episode, Traffic]):
         methods: dict[str, Any] = {"tree search": Search(), "MVP": Mvp(), "no action": Idle()}
         return {name: Policy(as_arrays(method)) for name, method in methods.items()}
 
+    def for_baselines(self) -> Self:
+        """They keep their heights, so traffic on the next level is no threat to them."""
+        return replace(self, shield=None, levels=0 * self.levels)
+
     def judge(self, trial: Trial) -> Findings:
-        bare, figures = replace(self, shield=None), {}
+        bare, figures = self.for_baselines(), {}
         entrants = {"policy": (self, trial.policy)} | {name: (bare, each) for name, each in self.baselines().items()}
         for name, (task, policy) in entrants.items():
             figures[name] = trial.play(task, policy, trial.keys)
