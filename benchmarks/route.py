@@ -13,10 +13,10 @@ import numpy as np
 
 import alula
 from alula.core.tables.records import read_records
-from alula.core.tables.units import FOOT
+from alula.core.tables.units import EARTH, FOOT, KNOT
 from alula.core.tables.writing import csv_text
-from alula.tasks.operations.route.aircraft import KNOT, aircraft_of, atmosphere
-from alula.tasks.operations.route.corridor import EARTH, survey
+from alula.tasks.operations.route.aircraft import aircraft_of, atmosphere
+from alula.tasks.operations.route.corridor import survey
 from alula.tasks.operations.route.judging import figures_of, flown
 from alula.tasks.operations.route.planners import Replanning
 from alula.tasks.operations.route.settings import RouteSettings

@@ -15,6 +15,7 @@ from alula.core import devices
 from alula.core.errors import InputError
 from alula.core.policy import Policy
 from alula.core.spatial import Vec
+from alula.core.tables.units import FOOT, NAUTICAL_MILE
 from alula.core.task import World
 from alula.core.traces import stored_jit
 from alula.physics.traffic import Aircraft, Clearance
@@ -101,7 +102,7 @@ class Sky:
                 f"RMETHH {mvp.method}",
                 f"RFACH {mvp.margin}",
             ]
-            commands += [f"ZONER {scale.zone.radius / 1852}", f"ZONEDH {scale.zone.height / 0.3048 - 3}"]
+            commands += [f"ZONER {scale.zone.radius / NAUTICAL_MILE}", f"ZONEDH {scale.zone.height / FOOT - 3}"]
             commands += [f"DTLOOK {mvp.lookahead * scale.time:.0f}"]
         self.bluesky.stack.stack(*commands)
         self.bluesky.stack.simstack.process()

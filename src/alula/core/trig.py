@@ -36,6 +36,11 @@ _cosine = _even(np.cos, np.pi / 2, 5)
 _arctan_ratio = _even(lambda x: np.arctan(x) / x, 1.0, 8)
 
 
+def wrapped(angle: Array | float) -> Array:
+    """Within ±π."""
+    return angle - 2 * np.pi * jnp.floor(angle / (2 * np.pi) + 0.5)
+
+
 def _double(*values: ArrayLike) -> bool:
     return jnp.result_type(*values) == np.float64
 

@@ -3,14 +3,12 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from alula.airframes.schema import GRAVITY
 from alula.core.spatial import Scalar, Vec, at_least, at_most, clip
-from alula.core.trig import sincos
+from alula.core.trig import sincos, wrapped
 
-FOOT, NAUTICAL_MILE = 0.3048, 1852.0  # m
 SLACK = 0.997  # of the zone's height, so that neighbouring levels are apart whatever the rounding
 
 
@@ -47,10 +45,6 @@ class Aircraft(NamedTuple):
     def velocity(self) -> Vec:
         sine, cosine = sincos(self.heading)
         return Vec(self.speed * cosine, self.speed * sine, self.climb)
-
-
-def wrapped(angle: Scalar) -> Array:
-    return angle - 2 * np.pi * jnp.round(angle / (2 * np.pi))
 
 
 def fly(aircraft: Aircraft, clearance: Clearance, limits: Limits, dt: Scalar) -> Aircraft:

@@ -8,8 +8,7 @@ import jax.numpy as jnp
 
 from alula.core.chance import Dice
 from alula.core.spatial import Quat, Scalar, Vec, at_least
-
-FOOT = 0.3048  # m
+from alula.core.tables.units import FOOT
 
 
 class Wander(NamedTuple):

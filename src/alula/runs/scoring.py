@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from alula.airframes.schema import Airframe
 from alula.assess.gains import Gains
 from alula.assess.scores import Score, Scores, episode_keys, play, score
-from alula.core.errors import lookup
+from alula.core.errors import InputError, lookup
 from alula.core.policy import Policy
 from alula.core.task import Task
 from alula.networks.pool import Versus
@@ -80,7 +80,7 @@ def _simulator(sim: str, recipe: Recipe) -> Callable[[Any, Trial], Findings]:
     names = map(TASKS.name_of, recipe.task.kind.__mro__)
     own: Mapping[str, Any] = next((OWN_SIMULATORS[name] for name in names if name in OWN_SIMULATORS), {})
     if not own:
-        recipe.require_control("--sim")
+        raise InputError(f"--sim: {recipe.task.label} has no other simulator, so leave it out")
     return lookup("simulator", sim, own)
 
 

@@ -7,6 +7,8 @@ import unicodedata
 STANDARD_GRAVITY = 9.80665  # m/s², which defines the gram-force and the g
 GRAM, OUNCE, POUND = (STANDARD_GRAVITY * kilograms for kilograms in (1e-3, 0.028349523125, 0.45359237))  # N
 INCH, FOOT, DEGREE = 0.0254, 0.3048, math.pi / 180
+NAUTICAL_MILE, KNOT = 1852.0, 1852 / 3600
+EARTH = 6_371_000.0  # m, its mean radius
 
 # For each dimension, each spelling's worth in SI units.
 SCALES: dict[str, dict[str, float]] = {

@@ -4,7 +4,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from alula.core.spatial import at_least, clip
-from alula.physics.traffic import SLACK, closest, level_range, wrapped
+from alula.core.trig import wrapped
+from alula.physics.traffic import SLACK, closest, level_range
 from alula.pilots.traffic.picture import HIGHEST, STEP, WIDEST, Picture
 
 CLEAR, NEAREST, HORIZON = 1.15, 0.99, 1.75  # the gap that it keeps, that which it restores, and how far ahead

@@ -17,11 +17,11 @@ from alula.core.batch import stack
 from alula.core.policy import Policy
 from alula.core.settings import Settings
 from alula.core.spatial import ZERO, Scalar, Vec, at_least, clip, polynomial
-from alula.core.trig import sincos
+from alula.core.trig import sincos, wrapped
 from alula.networks.mlp import MLP
 from alula.physics.flight import WingCommand
 from alula.pilots.pilot import Pilot
-from alula.pilots.wings.plane import Numbers, Plane, Winged, roll_and_pitch, textbook, wrapped
+from alula.pilots.wings.plane import Numbers, Plane, Winged, roll_and_pitch, textbook
 from alula.sensors.estimate import Estimate
 
 RECALL = (0.05, 0.4)  # s: the lags through which it remembers what it did, and what came of it

@@ -113,7 +113,3 @@ def roll_and_pitch(attitude: Quat) -> tuple[Array, Array]:
 def textbook(rates: Vec) -> Vec:
     """Rolling right, pitching up and yawing right. It is its own inverse."""
     return Vec(rates.x, -rates.y, -rates.z)
-
-
-def wrapped(angle: Scalar) -> Scalar:
-    return angle - 2 * np.pi * jnp.floor(angle / (2 * np.pi) + 0.5)

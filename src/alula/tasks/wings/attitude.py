@@ -19,17 +19,17 @@ from alula.core.batch import tabled
 from alula.core.chance import Dice
 from alula.core.settings import Positive, Settings
 from alula.core.spatial import Scalar, Vec, at_least, at_most, clip, polynomial, select
+from alula.core.tables.units import KNOT
 from alula.core.task import Outcome, World
-from alula.core.trig import sincos
+from alula.core.trig import sincos, wrapped
 from alula.physics.body import Body
 from alula.pilots.wings.holding import PUBLISHED, Gains, Hold, Holding
-from alula.pilots.wings.plane import Plane, roll_and_pitch, wrapped
+from alula.pilots.wings.plane import Plane, roll_and_pitch
 from alula.sensors.estimate import Estimate
 from alula.tasks.perception.sortie import Episode, Rival, State
 from alula.tasks.wings.aircraft import AircraftSettings, Build, Motion, Weather, WingedSortie, roughness
 from alula.tasks.wings.starts import HEIGHT, Envelope, Scenario, Start, Target
 
-KNOT = 0.5144  # m/s
 TURBULENCE = {"none": 0.0, "light": 15 * KNOT, "moderate": 30 * KNOT, "severe": 45 * KNOT}  # as winds at 6 m
 Case = Literal["step", "upset", "stall", "weak", "jam"]
 CASES = dict.fromkeys(get_args(Case), 1) | {"step": 4}  # how often each is drawn

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from alula.core.chance import Dice
 from alula.core.errors import lookup
 from alula.core.spatial import UP, Scalar, Vec
+from alula.core.tables.units import KNOT
 from alula.core.trig import sincos
 from alula.physics.flight import Surroundings
 from alula.physics.vehicle import Vehicle
@@ -16,7 +17,6 @@ from alula.physics.wind import Wind
 from alula.pilots.handling import Handling
 from alula.tasks.control.conditions.condition import Condition, Effect, Moment
 
-KNOT = 0.514444  # m/s
 # MIL-F-8785C: near the ground, vertical gusts deviate by a tenth of a wind of 15, 30 or 45 knots at 20 ft.
 TURBULENCE = {"none": 0.0, "light": 1.5 * KNOT, "moderate": 3.0 * KNOT, "severe": 4.5 * KNOT}
 RISE = 1.0  # s in which a wind or a wake builds up

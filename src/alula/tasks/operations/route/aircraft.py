@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alula.core.errors import InputError, suggest
-from alula.core.tables.units import FOOT, STANDARD_GRAVITY
+from alula.core.tables.units import FOOT, KNOT, STANDARD_GRAVITY
 
-KNOT = 1852 / 3600  # m/s
 MOST_LIFT = 0.62  # the lift coefficient in cruise that leaves a margin to buffet
 REFUND = 0.7  # the share of a step climb's fuel that the step down gives back
 STEP_RATE = 5.0  # m/s

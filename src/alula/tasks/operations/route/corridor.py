@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alula.core.errors import InputError
-from alula.core.tables.units import FOOT
+from alula.core.tables.units import EARTH, FOOT
 from alula.core.task import as_arrays
 from alula.tasks.operations.route.aircraft import Performance, aircraft_of, performance_of
 from alula.tasks.operations.route.settings import RouteSettings
 
-EARTH = 6_371_000.0  # m
 LEG, STAGES, DISTANCES = 100e3, (8, 60), (400e3, 16_000e3)  # m where they are lengths
 LANES, MIDDLE, PITCH = 21, 10, 0.25  # the last is their spacing over a stage's length
 SHIFTS, STEPS = np.arange(-4, 5), np.arange(-1, 2)  # of lane, and of level, in one leg

@@ -31,7 +31,11 @@ def findings(
         scored[name] |= {"resolved": 1 - unresolved, "delay": each["delay"] - delay}
     note += f"Left alone, pairs lose separation {alone['losses'].sum():,.0f} times. Delay is in seconds an aircraft."
     unmodelled = settings.scenario.unmodelled if settings.scenario else ()
-    return Findings(scored, {}, charts, note, [f"Not modelled: {'; '.join(unmodelled)}."] if unmodelled else [])
+    warnings = [f"Not modelled: {'; '.join(unmodelled)}."] if unmodelled else []
+    for name, each in figures.items():
+        if each["losses"].sum() < figures["policy"]["losses"][: len(each["losses"])].sum():
+            warnings.append(f"Whatever its delay, the policy has more losses than {name}.")
+    return Findings(scored, {}, charts, note, warnings)
 
 
 def place(traffic: Traffic) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-EARTH = 6_371_000.0  # m
+from alula.core.tables.units import EARTH
 
 
 class Plane(NamedTuple):

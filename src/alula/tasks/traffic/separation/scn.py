@@ -11,7 +11,7 @@ import numpy as np
 
 from alula.core.errors import InputError
 from alula.core.tables.text import read_text
-from alula.physics.traffic import FOOT, NAUTICAL_MILE
+from alula.core.tables.units import FOOT, KNOT
 from alula.tasks.mission.nearby import MOST_VEHICLES
 from alula.tasks.traffic.separation.globe import Plane
 from alula.tasks.traffic.separation.intent import Intent, Speed, Waypoint
@@ -244,4 +244,4 @@ def _height(word: str) -> float:
 def _speed(word: str) -> Speed:
     """Mach numbers are written 0.8, M0.8, M.8 or M80; other speeds are calibrated knots."""
     value = _number(re.sub(r"^M(?=\d+$)", ".", word).removeprefix("M"), "speed in knots, or Mach number", 0, 2000)
-    return Speed(value, True) if word.startswith("M") or 0.1 < value < 1 else Speed(value * NAUTICAL_MILE / 3600)
+    return Speed(value, True) if word.startswith("M") or 0.1 < value < 1 else Speed(value * KNOT)

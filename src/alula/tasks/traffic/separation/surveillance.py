@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from alula.core.spatial import Scalar, Vec, at_least, at_most, clip
-from alula.core.trig import sincos
-from alula.physics.traffic import SLACK, closest, level_range, wrapped
+from alula.core.trig import sincos, wrapped
+from alula.physics.traffic import SLACK, closest, level_range
 from alula.pilots.traffic.picture import HIGHEST, LOOKAHEAD, NEIGHBOURS, SLOWEST, Others, Own, Picture
 from alula.tasks.mission.nearby import nearest, pick
 from alula.tasks.traffic.separation.flights import Flights, Traffic
