@@ -7,7 +7,9 @@ from alula.tasks.judged import chart
 
 def test_charts_are_drawn_and_their_text_stays_text(browse, tmp_path):
     traces = [{"name": name, "y": np.array([1.0, np.nan, 3.0])} for name in ("plain", '<a href="x">link</a>')]
-    replay = chart("Replay", "x", "y", traces, height=400) | {"frames": [{"name": "7 s", "data": traces}]}
+    replay = chart("Replay", "x", "y", traces, height=400) | {
+        "frames": [{"name": f"{n} s", "data": traces} for n in (7, 8)]
+    }
     (page := tmp_path / "page.html").write_text(
         render(Sheet([], charts=[chart("Still", "x", "y", traces), replay]), "", "")
     )
