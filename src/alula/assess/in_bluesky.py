@@ -198,4 +198,4 @@ def _follow(task: Separation, worlds: World, ticks: Aircraft) -> tuple[World, Ar
 
 @stored_jit
 def _metrics(worlds: World) -> dict[str, Array]:
-    return jax.vmap(lambda world: world.state.metrics(world.episode.flights))(worlds)
+    return jax.vmap(lambda world: world.state.metrics())(worlds)

@@ -44,7 +44,7 @@ class Leg(NamedTuple):
 
 class Flights(NamedTuple):
     start: Aircraft
-    enters: Array  # s; negative for one that never does
+    enters: Array  # s
     legs: Leg  # a row for each, of which the last is repeated to pad
     last: Array
     cooperative: Array
@@ -80,7 +80,7 @@ class Traffic(NamedTuple):
     @staticmethod
     def at_start(flights: Flights) -> Traffic:
         zero, zeros = jnp.zeros(()), jnp.zeros_like(flights.enters)
-        return Traffic(flights.start, zero, zeros, flights.enters < 0, zeros > 0, zeros, zeros, zero)
+        return Traffic(flights.start, zero, zeros, zeros > 0, zeros > 0, zeros, zeros, zero)
 
     def flying(self, flights: Flights, scale: Scale) -> Array:
         return ~self.gone & (self.time > flights.enters - scale.dt / 100)
@@ -98,13 +98,12 @@ class Traffic(NamedTuple):
         gone, leg_after = self.gone | passed & final, self.leg + (passed & ~final)
         return Traffic(aircraft, time, leg_after, gone, self.seen | flying, delay, owed, self.losses + losses)
 
-    def metrics(self, flights: Flights) -> dict[str, Array]:
-        count = (flights.enters >= 0).sum()
+    def metrics(self) -> dict[str, Array]:
         return {
             "success": self.losses == 0,
             "losses": self.losses,
-            "delay": self.delay.sum() / count,
-            "arrived": (self.gone & self.seen).sum() / count,
+            "delay": self.delay.mean(),
+            "arrived": self.gone.mean(),
         }
 
 

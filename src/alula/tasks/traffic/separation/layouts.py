@@ -33,7 +33,7 @@ class Draft(NamedTuple):
     def moved(self, shift: Vec) -> Draft:
         return Draft(self.start + shift, self.fix + shift, self.exit + shift, self.speed)
 
-    def flights(self, scale: Scale, cooperative: Array, present: Array | bool = True) -> Flights:
+    def flights(self, scale: Scale, cooperative: Array) -> Flights:
         start, fix, exit_ = (
             point.map(lambda values, per: values / per + 0 * self.speed, scale.per_zone).raised(scale.height)
             for point in self[:3]
@@ -41,9 +41,7 @@ class Draft(NamedTuple):
         speed, way, zeros = self.speed * scale.speed, fix - start, 0 * self.speed
         points = fix.map(lambda *rows: jnp.stack(rows), exit_)
         aircraft = Aircraft(start, arctan2(way.y, way.x), speed, zeros)
-        return Flights.of(
-            aircraft, zeros - jnp.logical_not(present), points, jnp.stack([speed] * 2), cooperative, scale
-        )
+        return Flights.of(aircraft, zeros, points, jnp.stack([speed] * 2), cooperative, scale)
 
 
 def free(dice: Dice, count: int, cell: Scalar = CELL) -> Draft:

@@ -165,7 +165,7 @@ class Separation(Judged[Episode, Traffic]):
             "turns": -0.3 * turn**2,
             "heights": -0.004 * flying * abs(rise),
         }
-        return after, Outcome(rewards, after.gone.all(), self.overdue(flights, after), after.metrics(flights))
+        return after, Outcome(rewards, after.gone.all(), self.overdue(flights, after), after.metrics())
 
     def overdue(self, flights: Flights, traffic: Traffic) -> Array:
         return traffic.time > (flights.enters + PATIENCE * (flights.legs.due[-1] - flights.enters)).max()
