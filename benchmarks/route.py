@@ -15,7 +15,8 @@ import alula
 from alula.core.tables.records import read_records
 from alula.core.tables.units import EARTH, FOOT, KNOT
 from alula.core.tables.writing import csv_text
-from alula.tasks.operations.route.aircraft import aircraft_of, atmosphere
+from alula.physics.atmosphere import atmosphere
+from alula.tasks.operations.route.aircraft import aircraft_of
 from alula.tasks.operations.route.corridor import survey
 from alula.tasks.operations.route.judging import figures_of, flown
 from alula.tasks.operations.route.planners import Replanning

@@ -51,6 +51,11 @@ class Judged(Task[Episode, State]):
     def judge(self, trial: Trial) -> Findings: ...
 
 
+def tuning_keys(count: int) -> np.ndarray:
+    """Of the episodes on which a baseline is tuned, which no seed scores."""
+    return np.random.default_rng(0).integers(2**32, size=(count, 2), dtype=np.uint32)
+
+
 def chart(title: str, across: str, up: str, traces: Sequence[dict[str, Any]], **layout: Any) -> Chart:
     """`traces` and `layout` are Plotly's, and may hold arrays. One with a `height` takes the page's whole width."""
     axes = {name: {"title": {"text": text}} | layout.pop(name, {}) for name, text in (("xaxis", across), ("yaxis", up))}

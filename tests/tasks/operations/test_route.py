@@ -12,7 +12,8 @@ from alula import InputError
 from alula.assess.scores import play
 from alula.core.conformance import require_protocol
 from alula.core.tables.units import EARTH
-from alula.tasks.operations.route.aircraft import A320, aircraft_of, pressure_altitude
+from alula.physics.atmosphere import pressure_altitude
+from alula.tasks.operations.route.aircraft import A320, aircraft_of
 from alula.tasks.operations.route.corridor import MIDDLE, PITCH, Circle, survey
 from alula.tasks.operations.route.judging import figures_of, flown
 from alula.tasks.operations.route.planners import Learned, Replanning

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from alula.tasks.judged import Findings, Trial
+from alula.tasks.judged import Findings, Trial, tuning_keys
 from alula.tasks.operations.flow.audit import Audit
 from alula.tasks.operations.flow.charts import charts
 from alula.tasks.operations.flow.days import PERIOD
@@ -29,7 +29,7 @@ NOTE = (
 
 def tuned(name: str, season: Season, airborne_cost: float, days: int) -> Rule:
     kind, search = RATIONS[name]
-    keys = np.random.default_rng(0).integers(2**32, size=(days, 2), dtype=np.uint32)
+    keys = tuning_keys(days)
     practice = trials(season.climate, season.practice, keys)
 
     def cost(rule: Rule) -> float:

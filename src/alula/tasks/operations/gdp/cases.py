@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from alula.core.tables.dates import DAY
 from alula.tasks.operations.gdp.history import History
@@ -62,19 +63,15 @@ def baselines(earlier: Cases, later: Cases) -> dict[str, np.ndarray]:
     }
 
 
-def sigmoid(odds: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(odds / 2)) / 2
-
-
 def _logistic(earlier: Cases, later: Cases, penalty: float) -> np.ndarray:
     """By Newton's method."""
     seen, unseen = (np.column_stack([cases.seen, np.ones(len(cases.seen))]) for cases in (earlier, later))
     weights = np.zeros(seen.shape[1])
     for _ in range(12):
-        chance = sigmoid(seen @ weights)
+        chance = expit(seen @ weights)
         curvature = seen.T * (chance * (1 - chance)) @ seen + penalty * np.eye(len(weights))
         weights -= np.linalg.solve(curvature, seen.T @ (chance - earlier.status) + penalty * weights)
-    return sigmoid(unseen @ weights)
+    return expit(unseen @ weights)
 
 
 def _frequency(earlier: Cases, later: Cases) -> np.ndarray:

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from pydantic import Field
+from scipy.special import expit
 
 from alula.core.chance import Dice
 from alula.core.errors import InputError
@@ -16,7 +17,7 @@ from alula.core.tables.writing import csv_text
 from alula.core.task import Actions, Outcome, View, World
 from alula.core.traces import stored_jit
 from alula.tasks.judged import Chart, Figures, Findings, Judged, Trial, chart
-from alula.tasks.operations.gdp.cases import Cases, baselines, cases_of, sigmoid
+from alula.tasks.operations.gdp.cases import Cases, baselines, cases_of
 from alula.tasks.operations.gdp.history import History, generated, read_history
 from alula.tasks.plans import Plan
 
@@ -124,7 +125,7 @@ def _preferences(policy: Policy, seen: Array) -> Array:
 
 
 def _chances(policy: Policy, cases: Cases) -> np.ndarray:
-    return sigmoid(np.diff(np.asarray(_preferences(policy, cases.seen), float))[:, 0])
+    return expit(np.diff(np.asarray(_preferences(policy, cases.seen), float))[:, 0])
 
 
 def _by_date(cases: Cases, values: np.ndarray, counted: Any = True) -> np.ndarray:

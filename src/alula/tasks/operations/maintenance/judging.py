@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from alula.core import devices
 from alula.core.traces import stored_jit
-from alula.tasks.judged import Chart, Figures, Findings, Trial, chart
+from alula.tasks.judged import Chart, Figures, Findings, Trial, chart, tuning_keys
 from alula.tasks.operations.maintenance import milp
 from alula.tasks.operations.maintenance.audit import breaches
 from alula.tasks.operations.maintenance.fleet import KINDS, MOST_SLOTS, Fleet, MaintenanceSettings, Scenario, fleet_of
@@ -19,7 +19,7 @@ from alula.tasks.operations.maintenance.flying import Day, State, advance
 from alula.tasks.operations.maintenance.rules import EarliestDue, Learned, LookAhead, Rule
 
 LANES = 16
-TUNING_KEYS = np.random.default_rng(0).integers(2**32, size=(LANES, 2), dtype=np.uint32)
+TUNING_KEYS = tuning_keys(LANES)
 # What each baseline's number is tuned over, for A- and C-checks.
 LEADS = ([0, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 11, 15, 20], [0, 1, 2, 4, 7, 10, 14, 20, 28, 38, 50, 70, 100, 140])
 CAUTIONS = ([-0.5, 0, 0.4, 0.8, 1.2, 1.6, 2, 2.5, 3.2],) * 2

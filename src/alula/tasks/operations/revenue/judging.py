@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from alula.core import devices
-from alula.tasks.judged import Chart, Figures, Findings, Trial, chart
+from alula.tasks.judged import Chart, Figures, Findings, Trial, chart, tuning_keys
 from alula.tasks.operations.revenue.emsr import BookingLimits
 from alula.tasks.operations.revenue.linear import LegPrices, Programme
 from alula.tasks.operations.revenue.market import Market
@@ -24,7 +24,7 @@ RESOLVED_EVERY = 2  # readings
 LINEAR_WORK = 40_000  # departures × fares, for which the linear programme is solved again
 CAUTIONS, PROTECTIONS = (1.0, 0.7, 0.4), (0.7, 0.8, 0.9, 1.0)  # that EMSR-b is tuned over
 MARGINS = (0.999, 1.001, 1.15, 1.35)  # that the programme's prices are tuned over; the first two settle ties
-TUNING_KEYS = np.random.default_rng(0).integers(2**32, size=(LANES, 2), dtype=np.uint32)
+TUNING_KEYS = tuning_keys(LANES)
 CHARTED_LEGS = 4
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from alula.core.errors import InputError, suggest
 from alula.core.tables.units import FOOT, KNOT, STANDARD_GRAVITY
+from alula.physics.atmosphere import atmosphere
 
 MOST_LIFT = 0.62  # the lift coefficient in cruise that leaves a margin to buffet
 REFUND = 0.7  # the share of a step climb's fuel that the step down gives back
@@ -37,18 +38,6 @@ class Performance(NamedTuple):
     def burn(self, mass: Any) -> Any:
         ratio = mass / self.mass
         return (self.flow[0] * ratio + self.flow[1]) * ratio + self.flow[2]
-
-
-def atmosphere(altitude: Any) -> tuple[Any, Any]:
-    """The standard density and speed of sound, up to 20 km."""
-    temperature = 288.15 - 0.0065 * np.minimum(altitude, 11_000)
-    density = 1.225 * (temperature / 288.15) ** 4.2559 * np.exp(-np.maximum(altitude - 11_000, 0) / 6341.6)
-    return density, 20.0468 * np.sqrt(temperature)
-
-
-def pressure_altitude(hectopascals: np.ndarray) -> np.ndarray:
-    low = 44_330.8 * (1 - (np.maximum(hectopascals, 226.32) / 1013.25) ** 0.190263)
-    return low + 6341.6 * np.log(226.32 / np.minimum(hectopascals, 226.32))
 
 
 def _a320_flow(mass: Any, speed: Any, altitude: Any, climb: Any = 0.0, acceleration: Any = 0.0) -> np.ndarray:

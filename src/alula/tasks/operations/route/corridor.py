@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alula.core.errors import InputError
+from alula.core.globe import angles_of, axes_at
 from alula.core.tables.units import EARTH, FOOT
 from alula.core.task import as_arrays
 from alula.tasks.operations.route.aircraft import Performance, aircraft_of, performance_of
@@ -25,7 +26,7 @@ class Circle(NamedTuple):
 
     @staticmethod
     def between(origin: tuple[float, float], destination: tuple[float, float]) -> "Circle":
-        start, end = _axes(*origin)[0], _axes(*destination)[0]
+        start, end = axes_at(*origin)[0], axes_at(*destination)[0]
         pole = np.cross(start, end)
         length = EARTH * np.arctan2(np.linalg.norm(pole), start @ end)
         if not DISTANCES[0] <= length <= DISTANCES[1]:
@@ -35,16 +36,16 @@ class Circle(NamedTuple):
         return Circle(np.array([start, np.cross(pole, start), pole]), length)
 
     def degrees(self, along: Any, left: Any) -> tuple[np.ndarray, np.ndarray]:
-        return _degrees(_axes(*np.degrees(np.broadcast_arrays(left, along)) / EARTH)[0] @ self.frame)
+        return angles_of(axes_at(*np.degrees(np.broadcast_arrays(left, along)) / EARTH)[0] @ self.frame)
 
     def place(self, latitude: Any, longitude: Any) -> np.ndarray:
-        return EARTH * np.radians(_degrees(_axes(latitude, longitude)[0] @ self.frame.T))[::-1]
+        return EARTH * np.radians(angles_of(axes_at(latitude, longitude)[0] @ self.frame.T))[::-1]
 
     def turned(self, latitude: Any, longitude: Any, east: Any, north: Any) -> np.ndarray:
         """A velocity's parts along the circle and to its left."""
-        _, eastward, northward = _axes(latitude, longitude)
+        _, eastward, northward = axes_at(latitude, longitude)
         velocity = np.asarray(east)[..., None] * eastward + np.asarray(north)[..., None] * northward
-        own = _axes(*np.degrees(self.place(latitude, longitude)[::-1] / EARTH))[1:] @ self.frame
+        own = axes_at(*np.degrees(self.place(latitude, longitude)[::-1] / EARTH))[1:] @ self.frame
         return np.array([(velocity * axis).sum(-1) for axis in own])
 
 
@@ -117,15 +118,3 @@ def survey(settings: RouteSettings) -> Survey:
     scale = np.full(settings.storms, min(circle.length / 2000e3, 1))
     parts = along, left, altitudes, performance, settings.cost_index / 60, wind, settings.wind_error, cells, scale
     return Survey(circle, levels, as_arrays(Corridor(*parts, settings.storm_error)), warnings)
-
-
-def _axes(latitude: Any, longitude: Any) -> np.ndarray:
-    """Up, east and north, each with its three components last."""
-    (rise, turn), (level, ahead) = (wave(np.radians([latitude, longitude])) for wave in (np.sin, np.cos))
-    rows = (level * ahead, level * turn, rise), (-turn, ahead, 0 * turn), (-rise * ahead, -rise * turn, level)
-    return np.moveaxis(np.array(rows), 1, -1)
-
-
-def _degrees(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    x, y, z = np.moveaxis(points, -1, 0)
-    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))

@@ -8,9 +8,10 @@ import numpy as np
 from jax import Array, lax
 
 from alula.core.policy import Policy
+from alula.core.spatial import select
 from alula.core.tables.writing import csv_text
 from alula.core.traces import stored_jit
-from alula.tasks.judged import Figures, Findings, Trial
+from alula.tasks.judged import Figures, Findings, Trial, tuning_keys
 from alula.tasks.operations.route.charts import charts
 from alula.tasks.operations.route.corridor import Corridor, survey
 from alula.tasks.operations.route.flying import Flight
@@ -44,12 +45,10 @@ def fly(planner: Planner, corridor: Corridor, keys: Array, foresee: Array) -> tu
 
     def one(key: Array) -> tuple[Flight, Storms]:
         weather = draw(corridor, key)
-        told = jax.tree.map(lambda *both: jnp.where(foresee, *both), foreseen(corridor, weather), (corridor, weather))
+        told = select(foresee, foreseen(corridor, weather), (corridor, weather))
 
         def leg(flight: Flight, _: None) -> tuple[Flight, Flight]:
-            after = jax.tree.map(
-                lambda *both: jnp.where(flight.diverted, *both), flight, planner(told[0], told[1], flight)
-            )
+            after = select(flight.diverted, flight, planner(told[0], told[1], flight))
             return after, flight
 
         last, track = lax.scan(leg, Flight.departing(corridor), length=len(corridor.along) - 1)
@@ -82,7 +81,7 @@ def figures_of(corridor: Corridor, tracks: Flight, storms: Storms) -> Figures:
 
 
 def tuned(corridor: Corridor, flights: int) -> Replanning:
-    keys = np.random.default_rng(0).integers(2**32, size=(flights, 2), dtype=np.uint32)
+    keys = tuning_keys(flights)
     planners = (Replanning(np.float32(margin), np.float32(0)) for margin in MARGINS)
     return min(planners, key=lambda it: figures_of(corridor, *flown(it, corridor, keys))["cost"].mean())
 

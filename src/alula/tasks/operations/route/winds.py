@@ -11,7 +11,7 @@ from alula.core.errors import InputError
 from alula.core.settings import Settings
 from alula.core.tables.records import Records, read_records
 from alula.core.tables.units import FOOT, KNOT, SCALES, spelling
-from alula.tasks.operations.route.aircraft import pressure_altitude
+from alula.physics.atmosphere import pressure_altitude
 
 MOST_ROWS, STRONGEST = 1_000_000, 150  # the last in m/s
 SPEEDS = SCALES["speed"] | dict.fromkeys(("kt", "kts", "kn", "knots"), KNOT) | {"ms1": 1.0, "ms-1": 1.0}

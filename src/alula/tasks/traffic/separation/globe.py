@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from alula.core.globe import angles_of, axes_at
 from alula.core.tables.units import EARTH
 
 
@@ -18,44 +19,29 @@ class Plane(NamedTuple):
 
     @staticmethod
     def amid(latitudes: Any, longitudes: Any) -> "Plane":
-        return Plane(*map(float, _angles(_unit(latitudes, longitudes).mean(0))))
+        return Plane(*map(float, angles_of(axes_at(latitudes, longitudes)[0].mean(0))))
 
     @property
     def axes(self) -> np.ndarray:
         """East, north and up."""
-        return np.array([_unit(0, self.longitude + 90), _unit(self.latitude + 90, self.longitude), _unit(*self)])
+        return axes_at(*self)[[1, 2, 0]]
 
     def distance(self, latitude: Any, longitude: Any) -> Any:
-        return EARTH * np.arccos(np.clip(_unit(latitude, longitude) @ self.axes[2], -1, 1))
+        return EARTH * np.arccos(np.clip(axes_at(latitude, longitude)[0] @ self.axes[2], -1, 1))
 
     def place(self, latitude: Any, longitude: Any) -> Any:
-        return EARTH * _unit(latitude, longitude) @ (self.axes[0] + 1j * self.axes[1])
+        return EARTH * axes_at(latitude, longitude)[0] @ (self.axes[0] + 1j * self.axes[1])
 
     def angles(self, place: Any) -> tuple[Any, Any]:
         level = np.asarray(place) / EARTH
-        return _angles(np.stack([level.real, level.imag, np.sqrt(1 - abs(level) ** 2)], -1) @ self.axes)
+        return angles_of(np.stack([level.real, level.imag, np.sqrt(1 - abs(level) ** 2)], -1) @ self.axes)
 
     def heading(self, latitude: Any, longitude: Any, track: Any) -> Any:
         """Of a track that is in degrees from true north."""
-        east, north = (_unit(*pair) @ (self.axes[0] + 1j * self.axes[1]) for pair in _sides(latitude, longitude))
+        east, north = axes_at(latitude, longitude)[1:] @ (self.axes[0] + 1j * self.axes[1])
         return np.angle(east * np.sin(np.radians(track)) + north * np.cos(np.radians(track)))
 
     def track(self, latitude: Any, longitude: Any, heading: Any) -> Any:
-        east, north = (_unit(*pair) @ (self.axes[0] + 1j * self.axes[1]) for pair in _sides(latitude, longitude))
+        east, north = axes_at(latitude, longitude)[1:] @ (self.axes[0] + 1j * self.axes[1])
         away = np.exp(-1j * heading)
         return np.degrees(np.arctan2((north * away).imag, -(east * away).imag)) % 360
-
-
-def _sides(latitude: Any, longitude: Any) -> list[tuple[Any, Any]]:
-    """The points that lie a quarter of the way round to the east and to the north."""
-    return [(0 * latitude, longitude + 90), (latitude + 90, longitude)]
-
-
-def _unit(latitude: Any, longitude: Any) -> np.ndarray:
-    up, around = np.radians(latitude), np.radians(longitude)
-    return np.stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], -1)
-
-
-def _angles(vector: np.ndarray) -> tuple[Any, Any]:
-    x, y, z = np.moveaxis(vector, -1, 0)
-    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))

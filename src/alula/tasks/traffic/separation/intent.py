@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-SOUND, WARMTH, LAPSE, TROPOPAUSE = 340.294, 288.15, 0.0065, 11_000.0  # the standard atmosphere: m/s, K, K/m and m
+from alula.physics.atmosphere import atmosphere
+
 STRAIGHT = 100.0  # m from the line between its neighbours, within which a waypoint says nothing
 
 
@@ -14,11 +15,11 @@ class Speed(NamedTuple):
     mach: bool = False  # otherwise calibrated, in m/s
 
     def true(self, height: float) -> float:
-        warmth = 1 - LAPSE * min(height, TROPOPAUSE) / WARMTH
-        pressure = warmth**5.25588 * np.exp(-max(height - TROPOPAUSE, 0) / 6341.62)
-        impact = (1 + 0.2 * (self.value / SOUND) ** 2) ** 3.5 - 1
+        (density, sound), (density_below, sound_below) = atmosphere(height), atmosphere(0.0)
+        pressure = density / density_below * (sound / sound_below) ** 2  # over that at sea level
+        impact = (1 + 0.2 * (self.value / sound_below) ** 2) ** 3.5 - 1
         mach = self.value if self.mach else (5 * ((impact / pressure + 1) ** (1 / 3.5) - 1)) ** 0.5
-        return float(mach * SOUND * warmth**0.5)
+        return float(mach * sound)
 
 
 class Waypoint(NamedTuple):
